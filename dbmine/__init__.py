@@ -1,0 +1,21 @@
+"""Association rule mining inside DuckDB."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dbmine.errors import Error, Notice
+
+if TYPE_CHECKING:
+    from dbmine.database import Database, connect
+    from dbmine.registration import register
+
+__all__ = ["Database", "Error", "Notice", "connect", "register"]
+
+# Loaded on first use, so that the command line starts at once.
+_HOMES = {"Database": "database", "connect": "database", "register": "registration"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dbmine' has no attribute {name!r}")
+    return getattr(import_module(f"dbmine.{_HOMES[name]}"), name)

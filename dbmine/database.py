@@ -1,0 +1,119 @@
+"""A DuckDB connection that also speaks dbmine's statements."""
+
+import os
+import warnings
+from contextlib import ExitStack
+from typing import Any, Self
+
+import duckdb
+
+from dbmine import interrupts, session
+from dbmine.errors import Error, Notice
+from dbmine.index.commands import run_command
+from dbmine.index.diagnosis import explain_failure
+from dbmine.language.script import Parameters, Query, split_script
+from dbmine.registration import register
+from dbmine.session import Connection, Relation
+from dbmine.watch import watching
+
+
+class Database:
+    """Made by `dbmine.connect`. Like a DuckDB connection, it serves one thread at a time; see `cursor`."""
+
+    def __init__(self, connection: Connection, owned: bool) -> None:
+        self.connection = connection
+        self._owned = owned
+        self._registered_for_good = False
+        self._register()
+
+    def _register(self) -> None:
+        register(self.connection)
+        self._registered_for_good = not session.in_transaction(self.connection)  # A ROLLBACK would undo it.
+
+    def sql(self, query: str, params: Parameters = None) -> Relation:
+        """Run DuckDB SQL and dbmine statements, and return the last one's result.
+
+        Anything that mines or changes something runs at once, and once. Other queries stay lazy, as in DuckDB.
+        """
+        try:
+            with interrupts.restoring_handler():
+                result = None
+                for statement in split_script(query, params, self.connection):
+                    if not self._registered_for_good and not session.is_aborted(self.connection):
+                        self._register()
+                    if isinstance(statement, Query):
+                        result = self._run(statement)
+                    else:
+                        result = run_command(self.connection, statement)
+                return result  # type: ignore[return-value]
+        except (Error, duckdb.Error) as error:
+            message = str(error)
+            if session.is_aborted(self.connection) and "ROLLBACK" not in message:
+                message += "\nDuckDB has aborted the open transaction; end it with ROLLBACK."
+            raise Error(message) from (error if isinstance(error, duckdb.Error) else None)
+
+    def _run(self, query: Query) -> Relation:
+        if query.stores_mining and session.in_transaction(self.connection):
+            return self._mine_then_store(query)
+        with watching(lenient=query.only_reads) as watch:
+            try:
+                result = session.relation(self.connection, query.sql, query.parameters)
+                if query.only_reads and (watch.planned or query.must_run):
+                    result = result.materialize()
+            except duckdb.Error as error:
+                if not watch.errors:
+                    raise Error(explain_failure(self.connection, error, query.sql, watch)) from error
+        if watch.errors:
+            raise watch.errors[0]
+        for notice in watch.notices:
+            warnings.warn(notice, Notice, stacklevel=3)
+        return result
+
+    def _mine_then_store(self, query: Query) -> Relation:
+        """Any failure inside a writing statement aborts the caller's transaction, so the mining goes first."""
+        with ExitStack() as stack:
+            stand_ins = []
+            for number, mining in enumerate(query.minings):
+                name = f"dbmine_mined_{number}"
+                stack.enter_context(session.registered(self.connection, name, self._run(Query(mining, True))))
+                stand_ins.append(f"SELECT * FROM {name}")
+            return self._run(query.with_stand_ins(stand_ins))
+
+    def register(self, name: str, frame: Any) -> None:
+        """Make a pandas, Polars or Arrow frame a source called `name`."""
+        try:
+            self.connection.register(name, frame)
+        except duckdb.Error as error:
+            raise Error(str(error)) from error
+
+    def cursor(self) -> "Database":
+        """Another connection to the same database, for another thread."""
+        return Database(self.connection.cursor(), owned=True)
+
+    def close(self) -> None:
+        """Close the connection, unless it was passed to `connect`."""
+        if self._owned:
+            self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def connect(
+    database: str | os.PathLike[str] | Connection = ":memory:",
+    *,
+    read_only: bool = False,
+    config: dict[str, Any] | None = None,
+) -> Database:
+    """Open a DuckDB file, or a database in memory, or wrap an existing DuckDB connection."""
+    if isinstance(database, Connection):
+        if read_only or config:
+            raise Error("read_only and config apply when dbmine opens the database, not to an existing connection.")
+        return Database(database, owned=False)
+    try:
+        return Database(duckdb.connect(os.fspath(database), read_only=read_only, config=config or {}), owned=True)
+    except duckdb.Error as error:
+        raise Error(str(error)) from error

@@ -1,0 +1,1 @@
+"""Mining indexes: their stored format, and how they are built and refreshed."""

@@ -1,0 +1,89 @@
+"""The one row that describes a stored index."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from dbmine import session
+from dbmine.index import layout
+from dbmine.index.layout import FORMAT_VERSION, HASH_PROBE, Index
+from dbmine.language.cursor import Cursor
+from dbmine.language.shapes import parse_shape
+from dbmine.language.syntax import Shape
+from dbmine.session import Connection
+from dbmine.sqltext import Name, commas, literal, template
+
+SEALED = ("items", "bitmaps", "baskets")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the user asked for."""
+
+    source: str
+    shape: str
+    filter: str | None
+    tables: list[Name]
+
+    @property
+    def parsed_shape(self) -> Shape:
+        return parse_shape(Cursor(self.shape))
+
+
+@dataclass(frozen=True)
+class Segment:
+    segment: int
+    baskets: int
+    rows: int  # The source rows behind it, and the sum of their hashes.
+    hash: int
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What the last build or refresh read."""
+
+    fingerprint: dict[str, Any]
+    segments: list[Segment]
+    quantile_bins: str
+
+
+def read(connection: Connection, index: Index, name: Name) -> tuple[Recipe, Contents]:
+    versions = f"SELECT format_version FROM {index['index']}"
+    found = session.execute(connection, versions) if session.binds(connection, versions) else []
+    layout.check_version(name, found[0][0] if len(found) == 1 else None)
+    columns = f"SELECT {commas(f'{field.name}' for field in fields(Recipe) + fields(Contents))} FROM {index['index']}"
+    if not session.binds(connection, columns):
+        raise layout.damaged(name, "its definition has been altered", refreshable=False)
+    ((source, shape, condition, tables, fingerprint, segments, bins),) = session.execute(connection, columns)
+    recipe = Recipe(source, shape, condition, list(map(tuple, tables)))
+    return recipe, Contents(fingerprint, [Segment(**segment) for segment in segments], bins)
+
+
+def intact(index: Index, parts: tuple[str, ...] = SEALED) -> str:
+    """A test, on the definition's row, that it and these side tables are as they were written."""
+    seals = (f"seals.{part} = {layout.seal(index[part])}" for part in parts)
+    return " AND ".join(["seals.segments = hash(segments, baskets, items)", *seals])
+
+
+def is_sound(connection: Connection, index: Index) -> bool:
+    test = f"SELECT hash_probe = {HASH_PROBE} AND {intact(index)} FROM {index['index']}"
+    return session.binds(connection, test) and session.execute(connection, test) == [(True,)]
+
+
+def select(index: Index, recipe: Recipe, contents: Contents) -> str:
+    """The definition's row, for side tables that have just been written."""
+    values = {name: literal(value) for name, value in (asdict(recipe) | asdict(contents)).items()}
+    return template(
+        "steps/definition",
+        **values,
+        version=FORMAT_VERSION,
+        baskets=sum(segment.baskets for segment in contents.segments),
+        skipped_rows=contents.fingerprint["rows"] - sum(segment.rows for segment in contents.segments),
+        items=index["items"],
+        seals=commas(f"'{part}': {layout.seal(index[part])}" for part in SEALED),
+        hash_probe=HASH_PROBE,
+    )
+
+
+def summary(index: Index) -> str:
+    database, schema, name = map(literal, index.name)
+    return template("steps/summary", database=database, schema=schema, name=name, definition=index["index"])

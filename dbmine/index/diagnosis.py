@@ -1,0 +1,102 @@
+"""Explains why a query on an index failed to bind, in the index's terms rather than its side tables'."""
+
+import re
+from itertools import pairwise
+
+import duckdb
+
+from dbmine import session
+from dbmine.errors import Error, nearest
+from dbmine.index import catalog, definition, layout
+from dbmine.index.catalog import Entry
+from dbmine.index.definition import Contents, Recipe
+from dbmine.index.layout import Index
+from dbmine.index.pinning import missing_table
+from dbmine.language.cursor import CLOSERS, OPENERS
+from dbmine.language.tokens import tokenize
+from dbmine.options import FUNCTIONS
+from dbmine.registration import MACROS
+from dbmine.watch import Watch
+from dbmine.session import Connection
+from dbmine.sqltext import Name, commas, show_name
+
+
+def plain_message(error: duckdb.Error) -> str:
+    """DuckDB's message, without its excerpt of SQL that the user never wrote."""
+    message, _, excerpt = str(error).partition("\n\nLINE ")
+    return message if "dbmine_" in excerpt or "mine_" in excerpt or "..." in excerpt else str(error)
+
+
+def open_index(connection: Connection, name: Name) -> tuple[Index, dict[str, Entry], Recipe, Contents]:
+    index, parts = catalog.parts_of(connection, name)
+    if index is None:
+        raise catalog.no_such_index(connection, name)
+    return index, parts, *definition.read(connection, index, name)
+
+
+def check_source(connection: Connection, name: Name, index: Index, parts: dict[str, Entry], recipe: Recipe) -> None:
+    for view in ("source", "check", *["hierarchy"] * bool(recipe.parsed_shape.hierarchy)):
+        if view not in parts:
+            raise layout.damaged(name, f"the view {index.part_name(view)[-1]} is missing", refreshable=False)
+    cause = missing_table(connection, index, recipe.tables)
+    if cause is None:
+        try:
+            session.relation(connection, f"FROM {index['check']}")
+            return
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0].rstrip("!.")
+    raise Error(
+        f"The source of the mining index {show_name(name)} cannot be read: {cause}. Restore it, point the index at"
+        " another with CREATE OR REPLACE MINING INDEX, or mine the index as it was built with snapshot = true."
+    )
+
+
+def _check_arguments(message: str, sql: str) -> None:
+    """DuckDB lists a macro's parameters when it rejects a call, but does not say which argument was wrong."""
+    for function, signature in re.findall(r"\n\t(\w+)\((.*)\)", message):
+        if function not in MACROS and function not in FUNCTIONS.values():
+            continue
+        known = re.findall(r'(?:^|, )"?(\w+)"?(?= :=|,|$)', signature)
+        tokens, callers = tokenize(sql), []
+        for before, token in pairwise(tokens):
+            if token.key in OPENERS:
+                callers.append(before.value.lower())
+            elif token.key in CLOSERS:
+                callers.pop()
+            elif token.key in (":=", "=>", "=") and callers[-1:] == [function] and before.value.lower() not in known:
+                raise Error(f"{function} has no argument {before.value!r}.{nearest(before.value, known)}")
+
+
+def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch: Watch) -> str:
+    message, names = plain_message(error) if watch.planned else str(error), watch.indexes
+    _check_arguments(message, sql)
+    if watch.planned and "UNNEST() can only be applied to lists" in message:
+        return f"{message}. ITEMS, and the antecedent, consequent and items of a table, must be lists."
+    unbound = isinstance(error, duckdb.CatalogException | duckdb.BinderException | duckdb.IOException)
+    if not unbound or session.is_aborted(connection):
+        return message
+    for name in reversed(names):
+        index, parts, recipe, _ = open_index(connection, name)
+        for table in layout.TABLES:
+            if table not in parts:
+                raise layout.damaged(name, f"the table {index.part_name(table)[-1]} is missing")
+        if not definition.is_sound(connection, index):
+            raise layout.damaged(name, "its tables have been altered")
+        try:
+            session.relation(connection, f"FROM {index['check']}")
+        except duckdb.Error as unreadable:
+            if str(unreadable).splitlines()[0] == message.splitlines()[0]:
+                check_source(connection, name, index, parts, recipe)
+        if '"dbmine_position"' in message or "KEEP" in message:
+            kept = session.relation(connection, f"FROM {index['baskets']}").columns[1:]
+            raise Error(_not_kept(name, message, kept))
+    return message
+
+
+def _not_kept(name: Name, message: str, kept: list[str]) -> str:
+    column = message.splitlines()[0].split('"')[-2]
+    return (
+        f"The mining index {show_name(name)} does not keep a column named {column}; it has {commas(kept)}."
+        f"{nearest(column, kept, close=True)} WHERE, PER and CONTEXT use kept columns: add KEEP ({show_name((column,))})"
+        " with CREATE OR REPLACE MINING INDEX, or mine the source directly."
+    )

@@ -1,0 +1,70 @@
+"""The stored format's names, version and limits. docs/format.md describes it."""
+
+from dataclasses import dataclass
+
+from dbmine.errors import Error
+from dbmine.sqltext import Name, quote, show_name
+
+FORMAT_VERSION = 1
+
+SEGMENT_BITS = 20  # A basket's position is its segment's number, then this many bits of offset.
+SEGMENT_ENTRIES = 1 << 24  # Segments of long baskets hold fewer of them, to stay near this size.
+MAX_SMALL_SEGMENTS = 16  # Each refresh adds a segment. Past this many small ones, the next merges them.
+
+MAX_BASKETS = 2**31 - 1
+MAX_ITEMS = 10_000_000
+MAX_ENTRIES = 1_000_000_000
+MAX_GATHERED_BYTES = 2**31 - 1  # The bitmaps that one question uses travel in one Arrow array.
+
+TABLES = ("index", "items", "bitmaps", "baskets")
+VIEWS = ("source", "check", "hierarchy")
+MARK = "__mining_"
+
+# DuckDB's hash may change between its versions. This shows whether stored hashes can still be compared.
+HASH_PROBE = "hash(1, 'mining index probe', 'mining'::BLOB, 2.5::DOUBLE, [3], {'a': NULL::DATE})"
+
+
+def seal(table: str) -> str:
+    """A sum over a side table that any edit changes."""
+    return f"(SELECT coalesce(sum(hash(hash(*COLUMNS(*)))), 0) FROM {table})"
+
+
+@dataclass(frozen=True)
+class Index:
+    name: Name
+
+    def part_name(self, part: str) -> Name:
+        return (*self.name[:-1], self.name[-1] + MARK + part)
+
+    def __getitem__(self, part: str) -> str:
+        """The SQL name of a side table or view."""
+        return quote(*self.part_name(part))
+
+
+def check_version(name: Name, version: int | None) -> None:
+    if version is None:
+        raise damaged(name, "its definition is missing", refreshable=False)
+    if version != FORMAT_VERSION:
+        raise Error(
+            f"The mining index {show_name(name)} has format version {version}, and this dbmine reads version"
+            f" {FORMAT_VERSION}. Upgrade dbmine, or rebuild it with CREATE OR REPLACE MINING INDEX {show_name(name)}."
+        )
+
+
+def damaged(name: Name, cause: str, refreshable: bool = True) -> Error:
+    cure = "REFRESH MINING INDEX" if refreshable else "CREATE OR REPLACE MINING INDEX"
+    return Error(f"The mining index {show_name(name)} is damaged: {cause}. Rebuild it with {cure} {show_name(name)}.")
+
+
+def stale(name: Name) -> Error:
+    return Error(
+        f"The source of the mining index {show_name(name)} has changed since it was indexed."
+        f" Run REFRESH MINING INDEX {show_name(name)}, or mine the index as it was built with snapshot = true."
+        " If this recurs straight after a refresh, the source does not repeat exactly (random(), now(), sums of"
+        " floats): store it in a table and index that, or use snapshot."
+    )
+
+
+def check_limit(count: int, limit: int, noun: str) -> None:
+    if count > limit:
+        raise Error(f"The source has {count:,} {noun}, and the limit is {limit:,}. Narrow it with WHERE, or split it.")

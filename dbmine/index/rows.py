@@ -1,0 +1,157 @@
+"""The SQL that reads a source in a shape, and groups its rows into baskets."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dbmine.errors import Error
+from dbmine.language.expressions import columns_in, has_subquery, is_aggregate
+from dbmine.language.syntax import Expression, Shape
+from dbmine.sqltext import commas, literal, quote
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return list({name.lower(): name for name in names}.values())
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A shape, and the columns that also tell baskets apart when a source is mined PER group."""
+
+    shape: Shape
+    groups: tuple[str, ...] = ()
+
+    @classmethod
+    def of_source(cls, shape: Shape, per: tuple[str, ...], context: list[str]) -> "Reading":
+        """On a source, PER and CONTEXT may name columns that the shape does not keep."""
+        known = {expression.name.lower() for expression in (*shape.keys, *shape.keep)}
+        groups = tuple(name for name in per if name.lower() not in known)
+        known |= {name.lower() for name in groups}
+        needed = _distinct([name for sql in context for name in columns_in(sql)])
+        extra = (Expression.of_column(name) for name in needed if name.lower() not in known)
+        return cls(replace(shape, keep=(*shape.keep, *extra)), groups)
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Each key column of the rows, with the name that users see. With no BASKET, it is the row's number."""
+        keys = self.shape.keys
+        names = [key.alias or key.column or f"basket{f'_{n}' * (len(keys) > 1)}" for n, key in enumerate(keys, 1)]
+        taken = any(kept.name.lower() == "basket" for kept in self.shape.keep)
+        names = names or ["basket_number" if taken else "basket"]
+        return {f"dbmine_key_{number}": name for number, name in enumerate([*names, *self.groups])}
+
+    @cached_property
+    def kept(self) -> list[tuple[Expression, bool]]:
+        """Each kept expression, and whether it is an aggregate."""
+        keys = {key.column.lower() for key in self.shape.keys if key.column and not key.alias}
+        kept = [entry for entry in self.shape.keep if entry.alias or (entry.column or "").lower() not in keys]
+        names = [name.lower() for name in (*self.keys.values(), *(entry.name for entry in kept))]
+        for name in names:
+            if names.count(name) > 1:
+                raise Error(f"Two key or kept columns are named {name!r}. Rename one with AS.")
+        return [(entry, entry.column is None and is_aggregate(entry.sql)) for entry in kept]
+
+    @property
+    def _own_keys(self) -> list[str]:
+        return list(self.keys)[: len(self.keys) - len(self.groups)]
+
+    @property
+    def has_key(self) -> str:
+        return " AND ".join(f"{key} IS NOT NULL" for key in self._own_keys)
+
+    def _cells(self) -> str:
+        shape = self.shape
+        fields = [f"{quote(column.expression.name)} := {column.expression.sql}" for column in shape.columns]
+        if shape.star:
+            listed = [name for column in shape.columns if (name := column.expression.column)]
+            kept = [entry.column for entry in shape.keep if entry.column]
+            keys = [name for key in shape.keys for name in ([key.column] if key.column else columns_in(key.sql))]
+            hidden = _distinct([*shape.excluded, *listed, *kept, *keys, *self.groups])
+            fields.append(f"*COLUMNS(*{f' EXCLUDE ({commas(map(quote, hidden))})' * bool(hidden)})")
+        return f"struct_pack({commas(fields)})"
+
+    @cached_property
+    def _columns(self) -> dict[str, str]:
+        """Every value that the baskets depend on. An aggregate's inputs stand for it, since float sums vary."""
+        shape = self.shape
+        columns = dict(zip(self._own_keys, (key.sql for key in shape.keys), strict=False))
+        columns |= dict(zip(list(self.keys)[len(self._own_keys) :], map(quote, self.groups), strict=True))
+        columns["dbmine_value"] = self._cells() if shape.wide else shape.value
+        inputs = []
+        for number, (entry, aggregate) in enumerate(self.kept):
+            if not aggregate:
+                columns[f"dbmine_kept_{number}"] = entry.sql
+            elif has_subquery(entry.sql):
+                raise Error(f"The aggregate {entry.name} in KEEP holds a subquery. Join that table in the source.")
+            else:
+                inputs += columns_in(entry.sql)
+        if inputs:
+            columns["dbmine_inputs"] = f"struct_pack({commas(f'{quote(n)} := {quote(n)}' for n in _distinct(inputs))})"
+        return columns
+
+    def rows(self, source: str, condition: str | None) -> str:
+        columns = commas(f"{sql} AS {name}" for name, sql in self._columns.items())
+        return f"SELECT {columns}\nFROM {source}" + (f"\nWHERE {condition}" if condition else "")
+
+    def keyed(self, rows: str) -> str:
+        """A FROM item for `rows`, with every key column."""
+        return rows if self.shape.keys else f"(SELECT row_number() OVER () AS dbmine_key_0, * FROM {rows})"
+
+    @property
+    def row_hash(self) -> str:
+        # The order of a list's items does not matter, and varies when a query gathers them.
+        listed = {"dbmine_value": "list_sum(list_transform(dbmine_value, lambda item: hash(item)))"}
+        parts = (listed.get(name, name) if self.shape.kind == "ITEMS" else name for name in self._columns)
+        return f"hash(hash({commas(parts)}))"
+
+    def fingerprint(self, rows: str, hierarchy: str | None) -> str:
+        """One row that changes when any value that the index uses does, whatever the order of the rows."""
+        edges = (
+            f"(SELECT coalesce(sum(hash(hash(child, parent))), 0) || typeof(first((child, parent))) FROM {hierarchy})"
+        )
+        return f"""SELECT {{
+    'rows': count(*),
+    'hash': coalesce(sum({self.row_hash}), 0),
+    'types': typeof(first(row({commas(self._columns)}))),
+    'hierarchy': {edges if hierarchy else "''"}
+}} AS fingerprint
+FROM {rows}"""
+
+    def baskets(self, rows: str, position: str, extra: tuple[str, ...] = ()) -> str:
+        """A row per basket: its position, keys and kept values, and the name of a kept column that varies in it."""
+        columns, varies = [*self.keys, *extra], []
+        for number, (entry, aggregate) in enumerate(self.kept):
+            kept = f"dbmine_kept_{number}"
+            columns.append(f"{entry.sql if aggregate else f'min({kept})'} AS {kept}_value")
+            if not aggregate:
+                differs = f"min({kept}) IS DISTINCT FROM max({kept}) OR count({kept}) NOT IN (0, count(*))"
+                varies.append(f"WHEN {differs} THEN {literal(entry.name)}")
+        if "dbmine_inputs" in self._columns:
+            rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows})"
+        columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL::VARCHAR AS dbmine_varies")
+        grouped = f"SELECT {commas(columns)}\nFROM {rows}\nWHERE {self.has_key}\nGROUP BY {commas(self.keys)}"
+        return f"SELECT {position} AS dbmine_position, * FROM (\n{grouped}\n)"
+
+    def named_baskets(self, baskets: str) -> str:
+        """`baskets` with the column names that users see."""
+        kept = {f"dbmine_kept_{number}_value": entry.name for number, (entry, _) in enumerate(self.kept)}
+        columns = commas(f"{column} AS {quote(name)}" for column, name in (self.keys | kept).items())
+        return f"SELECT dbmine_position, {columns} FROM {baskets}"
+
+    def variation(self, baskets: str) -> str:
+        """A scalar subquery for the complaint about a kept column that varies inside a basket, or NULL."""
+        if all(aggregate for _, aggregate in self.kept):
+            return "NULL::VARCHAR"
+        message = literal(
+            "The column {0} varies inside basket {1}, so it cannot be kept as it is."
+            " Keep one value per basket with an aggregate, such as KEEP (min({2}) AS {2})."
+        )
+        name = r"""CASE WHEN regexp_full_match(dbmine_varies, '\w+') THEN dbmine_varies ELSE '"' || dbmine_varies || '"' END"""
+        return (
+            f"(SELECT format({message}, dbmine_varies, concat_ws(', ', {commas(self._own_keys)}), {name})"
+            f" FROM {baskets} WHERE dbmine_varies IS NOT NULL ORDER BY {commas(self.keys)} LIMIT 1)"
+        )
+
+    def same_basket(self, left: str, right: str) -> str:
+        own = self._own_keys
+        tests = (f"{left}.{key} {'=' if key in own else 'IS NOT DISTINCT FROM'} {right}.{key}" for key in self.keys)
+        return " AND ".join(tests)

@@ -1,0 +1,89 @@
+"""Bit vectors, held as runs of int64 words inside flat arrays."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from dbmine.kernels.compiler import Array, inline
+
+BLOCK = 8  # Vectors are padded to this many words, so that counting has no scalar tail.
+
+
+@inline
+def words_for(bits: int) -> int:
+    return (bits + 64 * BLOCK - 1) // (64 * BLOCK) * BLOCK
+
+
+@inline
+def set_bit(vectors: Array, start: int, bit: int) -> None:
+    vectors[start + (bit >> 6)] |= 1 << (bit & 63)
+
+
+@inline
+def has_bit(vectors: Array, start: int, bit: int) -> int:
+    return (vectors[start + (bit >> 6)] >> (bit & 63)) & 1
+
+
+@inline
+def intersect(target: Array, at: int, left: Array, left_at: int, right: Array, right_at: int, words: int) -> None:
+    both, first, second = target[at : at + words], left[left_at:], right[right_at:]
+    for word in range(len(both)):
+        both[word] = first[word] & second[word]
+
+
+@intrinsic
+def _lowest_bit(_typing: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        call = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(call, [address, cgutils.int32_t(0), cgutils.int32_t(3), cgutils.int32_t(1)])
+
+    return types.void(array, types.int64), generate
+
+
+@intrinsic
+def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: Any, words: Any) -> Any:
+    """Popcount of two vectors' intersection, in explicit blocks: LLVM's own unrolling is too wide for short ones."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        block = ir.VectorType(word, BLOCK)
+
+        def call(name: str, result: Any, value: Any) -> Any:
+            kind = ir.FunctionType(result, [block])
+            function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{BLOCK}i64")
+            return builder.call(function, [value])
+
+        def load(argument: int, offset: Any) -> Any:
+            array = context.make_array(signature.args[argument])(context, builder, args[argument])
+            first = builder.add(args[argument + 1], offset)
+            if context.enable_boundscheck:
+                cgutils.do_boundscheck(context, builder, builder.add(first, word(BLOCK - 1)), array.nitems)
+            return builder.load(builder.bitcast(builder.gep(array.data, [first]), block.as_pointer()), align=8)
+
+        total = cgutils.alloca_once_value(builder, block(None))
+        with cgutils.for_range_slice(builder, word(0), args[4], word(BLOCK)) as (offset, _):
+            common = builder.and_(load(0, offset), load(2, offset))
+            builder.store(builder.add(builder.load(total), call("ctpop", block, common)), total)
+        return call("vector.reduce.add", word, builder.load(total))
+
+    return types.int64(left, types.int64, right, types.int64, types.int64), generate
+
+
+# numba supplies an intrinsic's first argument, which type checkers cannot know.
+lowest_bit: Any = _lowest_bit
+prefetch: Any = _prefetch
+count_common: Any = _count_common

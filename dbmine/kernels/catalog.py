@@ -1,0 +1,164 @@
+"""The items that a search may use, and how to count any set of them."""
+
+from typing import NamedTuple
+
+from dbmine.kernels.bits import count_common, has_bit, intersect, lowest_bit, set_bit
+from dbmine.kernels.compiler import Array, helper, inline, kernel, slicer
+
+ANTECEDENT, CONSEQUENT = 1, 2
+
+
+class Catalog(NamedTuple):
+    """Items by rank, the most frequent first. Kernels name an item by its rank."""
+
+    baskets: int
+    codes: Array  # What results call each item; codes sort as the items do.
+    counts: Array
+    starts: Array  # An item's baskets are positions[start : start + count], ascending.
+    positions: Array
+    dense: int  # The first `dense` items also have a vector of `words` words in `bits`.
+    words: int
+    bits: Array
+    row_starts: Array  # Each basket's items, ascending. Empty when every search can work from `bits`.
+    row_items: Array
+    roles: Array  # ANTECEDENT | CONSEQUENT, as the constraints allow.
+    columns: Array  # The wide-table column of each item; distinct for other shapes.
+    ancestor_starts: Array
+    ancestors: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's room for counting."""
+
+    items: Array
+    mask: Array
+    holders: Array
+
+
+@kernel
+def fill_bits(starts: Array, counts: Array, positions: Array, words: int, bits: Array, first: int, last: int) -> None:
+    for item in range(first, last):
+        for basket in positions[starts[item] : starts[item] + counts[item]]:
+            set_bit(bits, item * words, basket)
+
+
+@slicer
+def baskets_of(catalog: Catalog, item: int) -> Array:
+    return catalog.positions[catalog.starts[item] : catalog.starts[item] + catalog.counts[item]]
+
+
+@inline
+def descends_from(catalog: Catalog, item: int, ancestor: int) -> bool:
+    found = False
+    for entry in range(catalog.ancestor_starts[item], catalog.ancestor_starts[item + 1]):
+        found |= catalog.ancestors[entry] == ancestor
+    return found
+
+
+@inline
+def related(catalog: Catalog, item: int, other: int) -> bool:
+    """Whether two items can never share an itemset, being the same or one above the other."""
+    if len(catalog.ancestors) == 0:
+        return item == other
+    return item == other or descends_from(catalog, item, other) or descends_from(catalog, other, item)
+
+
+@inline
+def rarest(items: Array) -> int:
+    found = 0
+    for item in items:
+        found = max(found, item)
+    return found
+
+
+@inline
+def mask_of(catalog: Catalog, items: Array, mask: Array) -> None:
+    """Intersect dense items' vectors."""
+    words = catalog.words
+    intersect(mask, 0, catalog.bits, items[0] * words, catalog.bits, items[len(items) - 1] * words, words)
+    for index in range(1, len(items) - 1):
+        vector = catalog.bits[items[index] * words :]
+        for word in range(words):
+            mask[word] &= vector[word]
+
+
+@helper
+def _narrow(holders: Array, others: Array) -> int:
+    """Keep the holders that are among `others`, galloping because `others` may be much longer."""
+    kept = low = 0
+    for basket in holders:
+        step = 1
+        while low + step < len(others) and others[low + step] < basket:
+            low += step
+            step *= 2
+        while step > 1:
+            step >>= 1
+            if low + step < len(others) and others[low + step] < basket:
+                low += step
+        low += others[low] < basket
+        if low == len(others):
+            break
+        holders[kept] = basket
+        kept += others[low] == basket
+    return kept
+
+
+@inline
+def prefers_bits(catalog: Catalog, items: Array) -> bool:
+    seed = rarest(items)
+    return seed < catalog.dense and catalog.counts[seed] * 8 > catalog.words
+
+
+@helper
+def find_holders(catalog: Catalog, items: Array, scratch: Scratch) -> int:
+    """Write the baskets that hold all of `items` to `scratch.holders`, and return how many they are."""
+    holders, size = scratch.holders, 0
+    seed = rarest(items)
+    if len(items) > 1 and seed < catalog.dense and catalog.counts[seed] > catalog.words:
+        mask_of(catalog, items, scratch.mask)
+        for index in range(catalog.words):
+            word = scratch.mask[index]
+            while word:
+                holders[size] = index * 64 + lowest_bit(word)
+                size += 1
+                word &= word - 1
+        return size
+    for basket in baskets_of(catalog, seed):
+        holders[size] = basket
+        size += 1
+    for item in items:
+        if item == seed:
+            continue
+        if item < catalog.dense:
+            kept = 0
+            for basket in holders[:size]:
+                holders[kept] = basket
+                kept += has_bit(catalog.bits, item * catalog.words, basket)
+            size = kept
+        else:
+            size = _narrow(holders[:size], baskets_of(catalog, item))
+    return size
+
+
+@helper
+def count_holders(catalog: Catalog, items: Array, scratch: Scratch) -> int:
+    size, words = len(items), catalog.words
+    if size == 0:
+        return catalog.baskets
+    if size == 1:
+        return catalog.counts[items[0]]
+    if not prefers_bits(catalog, items):
+        return find_holders(catalog, items, scratch)
+    if size == 2:
+        return count_common(catalog.bits, items[0] * words, catalog.bits, items[1] * words, words)
+    mask_of(catalog, items[: size - 1], scratch.mask)
+    return count_common(scratch.mask, 0, catalog.bits, items[size - 1] * words, words)
+
+
+@slicer
+def unite(left: Array, right: Array, scratch: Scratch) -> Array:
+    for index in range(len(left)):
+        scratch.items[index] = left[index]
+    for index in range(len(right)):
+        scratch.items[len(left) + index] = right[index]
+    return scratch.items[: len(left) + len(right)]

@@ -1,0 +1,62 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import numba
+import numpy.typing as npt
+from numba.core import event
+from numba.extending import register_jitable
+
+Array: TypeAlias = npt.NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _build_tag() -> str:
+    """numba's cache watches one file per kernel and ignores bounds checking; this tag covers the rest."""
+    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:10]
+
+
+_BUILD_TAG = _build_tag()
+
+
+def kernel(function: Function) -> Function:
+    """An entry point. It cannot allocate, which frees its loops from reference counting."""
+    function.__qualname__ += f"_{_BUILD_TAG}"
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[return-value]
+
+
+def helper(function: Function) -> Function:
+    """A function that kernels call."""
+    return register_jitable(error_model="numpy", _nrt=False)(function)
+
+
+def inline(function: Function) -> Function:
+    """A helper on a hot path, where passing tuples of arrays would cost more than the work."""
+    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+
+
+def slicer(function: Function) -> Function:
+    """A helper that returns part of an array, which without reference counts only inlined code may do."""
+    return numba.njit(inline="always")(function)  # type: ignore[return-value]
+
+
+class _CompileNotice(event.Listener):
+    shown = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.shown and started.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.shown = True
+            print("dbmine: compiling kernels on first use; later runs load them from a cache.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        """numba requires both hooks."""
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,285 @@
+"""Variation for the evolutionary search (IUARMMEA sections 3.3 to 3.7).
+
+A chromosome gives each item one of three values: absent, antecedent or consequent. It is stored sparsely, as an
+ascending row of genes 2 * item + side for the items present, padded with ABSENT.
+"""
+
+from typing import NamedTuple
+
+from dbmine.kernels.catalog import Catalog, Scratch, count_holders, find_holders, related
+from dbmine.kernels.compiler import Array, helper, inline, kernel
+from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
+
+ABSENT = 2**31 - 1
+RETRIES = 8
+ADD, DROP, REPLACE, SWITCH_SIDE = range(4)
+
+
+class Habitat(NamedTuple):
+    catalog: Catalog
+    limits: Thresholds
+    # Each basket's items. Draws go by `tickets`, which depend on a basket's content and not on its position.
+    row_starts: Array
+    row_items: Array
+    tickets: Array
+    scratch: Scratch
+    items: Array
+    tally: Array
+    random_state: Array
+
+
+@inline
+def _mix(value: int) -> int:
+    value = (value ^ (value >> 31 & 0x1FFFFFFFF)) * 0x2545F4914F6CDD1D
+    value = (value ^ (value >> 29 & 0x7FFFFFFFF)) * 0x369DEA0F31A53F85
+    return (value ^ value >> 32) & 0x7FFFFFFFFFFFFFFF
+
+
+@helper
+def _draw(habitat: Habitat, bound: int) -> int:
+    habitat.random_state[0] += 0x1E3779B97F4A7C15
+    return _mix(habitat.random_state[0]) % bound
+
+
+@kernel
+def issue_tickets(row_starts: Array, row_items: Array, tickets: Array) -> None:
+    for basket in range(len(tickets)):
+        ticket = 0
+        for item in row_items[row_starts[basket] : row_starts[basket + 1]]:
+            ticket = _mix(ticket + item + 1)
+        tickets[basket] = ticket
+
+
+@inline
+def _length(chromosome: Array) -> int:
+    length = 0
+    for gene in chromosome:
+        length += gene != ABSENT
+    return length
+
+
+@inline
+def _copy(target: Array, source: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@helper
+def _settle(habitat: Habitat, chromosome: Array) -> bool:
+    """Sort the genes and say whether they make a valid rule: two sides, allowed items, one item per column."""
+    for index in range(1, len(chromosome)):
+        while index and chromosome[index - 1] > chromosome[index]:
+            chromosome[index - 1], chromosome[index] = chromosome[index], chromosome[index - 1]
+            index -= 1
+    catalog, length, right = habitat.catalog, _length(chromosome), 0
+    for index in range(length):
+        item, side = chromosome[index] >> 1, chromosome[index] & 1
+        right += side
+        if not catalog.roles[item] >> side & 1:
+            return False
+        for gene in chromosome[:index]:
+            if related(catalog, item, gene >> 1) or catalog.columns[item] == catalog.columns[gene >> 1]:
+                return False
+    return 0 < right < length and right <= habitat.limits.max_consequent
+
+
+@inline
+def decode(chromosome: Array, items: Array) -> tuple[int, int]:
+    """Write the antecedent's items and then the consequent's; return the antecedent's size and the rule's."""
+    size = left = 0
+    for side in range(2):
+        left = size
+        for gene in chromosome:
+            if gene != ABSENT and gene & 1 == side:
+                items[size] = gene >> 1
+                size += 1
+    return left, size
+
+
+@kernel
+def count_on_index(habitat: Habitat, chromosomes: Array, counts: Array) -> None:
+    """Count each rule, its antecedent and its consequent. The sides of a rule that is too rare stay 0."""
+    catalog, items, scratch = habitat.catalog, habitat.items, habitat.scratch
+    for row in range(len(chromosomes)):
+        left, length = decode(chromosomes[row], items)
+        counts[row, 0] = count_holders(catalog, items[:length], scratch)
+        if counts[row, 0] >= habitat.limits.floors[length]:
+            counts[row, 1] = count_holders(catalog, items[:left], scratch)
+            counts[row, 2] = count_holders(catalog, items[left:length], scratch)
+
+
+@kernel
+def admissible(habitat: Habitat, chromosomes: Array, counts: Array, verdicts: Array) -> None:
+    limits, items = habitat.limits, habitat.items
+    for row in range(len(chromosomes)):
+        left, length = decode(chromosomes[row], items)
+        k, a, b = counts[row, 0], counts[row, 1], counts[row, 2]
+        verdicts[row] = k >= limits.floors[length] and first_failure(limits, k, a, b, length) == PASSED
+        if verdicts[row] and limits.non_redundant:
+            antecedent, consequent = items[:left], items[left:length]
+            verdicts[row] = not redundant(
+                habitat.catalog, limits, habitat.scratch, POSITIVE, antecedent, consequent, k, a, b
+            )
+
+
+@inline
+def _item_of(habitat: Habitat, basket: int) -> int:
+    begin = habitat.row_starts[basket]
+    return habitat.row_items[begin + _draw(habitat, habitat.row_starts[basket + 1] - begin)]
+
+
+@helper
+def _supporting_basket(habitat: Habitat, items: Array) -> int:
+    """A random basket that holds `items`, or -1."""
+    salt, chosen, best = _draw(habitat, 1 << 62), -1, -1
+    for basket in habitat.scratch.holders[: find_holders(habitat.catalog, items, habitat.scratch)]:
+        lot = ((habitat.tickets[basket] ^ salt) * 0x2545F4914F6CDD1D) >> 1 & 0x3FFFFFFFFFFFFFFF
+        if lot > best:
+            chosen, best = basket, lot
+    return chosen
+
+
+@kernel
+def sample_baskets(habitat: Habitat, offspring: Array) -> int:
+    """Initialisation: rules made of items of one real basket, so that each occurs."""
+    born = 0
+    for _ in range(len(offspring)):
+        habitat.items[0] = _draw(habitat, len(habitat.catalog.counts))
+        child, basket = offspring[born], _supporting_basket(habitat, habitat.items[:1])
+        for _retry in range(RETRIES):
+            length = 2 + _draw(habitat, len(child) - 1)
+            for index in range(len(child)):
+                item = _item_of(habitat, basket) if index else habitat.items[0]
+                child[index] = 2 * item + _draw(habitat, 2) if index < length else ABSENT
+            if _settle(habitat, child):
+                born += 1
+                break
+    return born
+
+
+@kernel
+def cross(habitat: Habitat, mothers: Array, fathers: Array, offspring: Array) -> int:
+    """Variable-length crossover: exchange a random number of genes, between random places among the active ones."""
+    born, width = 0, mothers.shape[1]
+    for pair in range(len(mothers)):
+        for _retry in range(RETRIES):
+            first, second = offspring[born], offspring[born + 1]
+            _copy(first, mothers[pair])
+            _copy(second, fathers[pair])
+            # One absent gene of each parent takes part, so that lengths can change.
+            first_places, second_places = min(_length(first) + 1, width), min(_length(second) + 1, width)
+            for _exchange in range(1 + _draw(habitat, min(first_places, second_places) - 1)):
+                here, there = _draw(habitat, first_places), _draw(habitat, second_places)
+                first[here], second[there] = second[there], first[here]
+            first_valid, second_valid = _settle(habitat, first), _settle(habitat, second)
+            if second_valid and not first_valid:
+                _copy(first, second)
+            born += int(first_valid) + int(second_valid)
+            if first_valid or second_valid:
+                break
+    return born
+
+
+@kernel
+def mutate(habitat: Habitat, parents: Array, offspring: Array) -> int:
+    """One add, drop, replacement or side change each. New items come from a basket that supports the rule."""
+    born = 0
+    for parent in parents:
+        child, length, basket = offspring[born], _length(parent), -1
+        for _retry in range(RETRIES):
+            _copy(child, parent)
+            change, place = _draw(habitat, 4), _draw(habitat, length)
+            if change == DROP:
+                child[place] = ABSENT
+            elif change == SWITCH_SIDE:
+                child[place] ^= 1
+            else:
+                if basket < 0:
+                    basket = _supporting_basket(habitat, habitat.items[: decode(parent, habitat.items)[1]])
+                if basket < 0:
+                    continue
+                if change == ADD and length < len(child):
+                    child[length] = 2 * _item_of(habitat, basket) + _draw(habitat, 2)
+                else:
+                    child[place] = 2 * _item_of(habitat, basket) + (child[place] & 1)
+            if _settle(habitat, child):
+                born += 1
+                break
+    return born
+
+
+@helper
+def _count_companions(habitat: Habitat, items: Array) -> int:
+    """Tally every item within the baskets that hold `items`, and return how many those are."""
+    catalog, scratch, tally = habitat.catalog, habitat.scratch, habitat.tally
+    size = find_holders(catalog, items, scratch)
+    for item in range(len(tally)):
+        tally[item] = 0
+    for basket in scratch.holders[:size]:
+        for item in habitat.row_items[habitat.row_starts[basket] : habitat.row_starts[basket + 1]]:
+            tally[item] += 1
+    for item in items:
+        tally[item] = 0
+    return size
+
+
+@inline
+def _bear(habitat: Habitat, offspring: Array, born: int, parent: Array, place: int, gene: int) -> int:
+    _copy(offspring[born], parent)
+    offspring[born, place] = gene
+    return born + _settle(habitat, offspring[born])
+
+
+@kernel
+def neighbours(habitat: Habitat, parents: Array, breadth: int, offspring: Array) -> int:
+    """Local search: each drop and side change, and the `breadth` likeliest additions and replacements."""
+    born, items, tally, counts = 0, habitat.items, habitat.tally, habitat.catalog.counts
+    for parent in parents:
+        length = _length(parent)
+        for place in range(min(length + 1, len(parent))):
+            if place < length:
+                born = _bear(habitat, offspring, born, parent, place, ABSENT)
+                born = _bear(habitat, offspring, born, parent, place, parent[place] ^ 1)
+            size = 0
+            for index in range(length):
+                items[size] = parent[index] >> 1
+                size += index != place
+            holders = _count_companions(habitat, items[:size])
+            floor = habitat.limits.floors[size + 1]
+            for turn in range(breadth):
+                # By turns: the item that loses the fewest of these baskets, and the one most peculiar to them.
+                best, best_score = -1, 0.0
+                for item in range(len(tally)):
+                    if tally[item] >= floor:
+                        score = tally[item] / (counts[item] if turn & 1 else holders)
+                        if score >= best_score:
+                            best, best_score = item, score
+                if best < 0:
+                    break
+                tally[best] = 0
+                born = _bear(habitat, offspring, born, parent, place, 2 * best)
+                born = _bear(habitat, offspring, born, parent, place, 2 * best + 1)
+    return born
+
+
+@kernel
+def strong_pairs(habitat: Habitat, offspring: Array) -> int:
+    """Initialisation: each item with the partner that it overlaps most, and with the one it implies most."""
+    born, items, tally, counts = 0, habitat.items, habitat.tally, habitat.catalog.counts
+    for item in range(len(counts)):
+        items[0] = item
+        _count_companions(habitat, items[:1])
+        closest = likeliest = item
+        for other in range(len(tally)):
+            if tally[other] >= habitat.limits.floors[2]:
+                if tally[other] / counts[other] * tally[other] > tally[closest] / counts[closest] * tally[closest]:
+                    closest = other
+                if tally[other] > tally[likeliest]:
+                    likeliest = other
+        for partner in (closest, likeliest):
+            for side in range(2):
+                for index in range(offspring.shape[1]):
+                    offspring[born, index] = ABSENT
+                offspring[born, 0], offspring[born, 1] = 2 * item + side, 2 * partner + 1 - side
+                born += _settle(habitat, offspring[born])
+    return born

@@ -1,0 +1,81 @@
+"""Where a search writes what it finds."""
+
+from typing import NamedTuple
+
+from dbmine.kernels.compiler import Array, helper, inline
+
+# Slots of Sink.state. The runner reads the first four while a kernel runs, and sets STATUS to stop it.
+ROWS, LEFT, RIGHT, VISITED, STATUS = range(5)
+RUNNING, FULL, TOO_DEEP, STOPPED = range(4)
+
+# Columns of a result row. An itemset has the first two; only negative and context rules have them all.
+LEFT_SIZE, COUNT, RIGHT_SIZE, LEFT_COUNT, RIGHT_COUNT = range(5)
+FORM, EFFECT, NORMAL_COUNT, NORMAL_LEFT, NORMAL_RIGHT = range(5, 10)
+ITEMSET_WIDTH, RULE_WIDTH, SIGNED_WIDTH = 2, 5, 10
+
+
+class Sink(NamedTuple):
+    rows: Array
+    left: Array  # The item codes of each row's itemset or antecedent, end to end.
+    right: Array
+    weights: Array  # One number per row, for searches that have one.
+    state: Array
+
+
+@inline
+def running(sink: Sink) -> bool:
+    return sink.state[STATUS] == RUNNING
+
+
+@inline
+def reserve(sink: Sink, rows: int, left: int, right: int) -> bool:
+    """Whether that much more fits. If not, the search stops and the runner repeats it with a larger sink."""
+    state = sink.state
+    if state[ROWS] + rows > len(sink.rows) or state[LEFT] + left > len(sink.left):
+        state[STATUS] = FULL
+    if state[RIGHT] + right > len(sink.right):
+        state[STATUS] = FULL
+    return running(sink)
+
+
+@inline
+def _write_sorted(target: Array, codes: Array, items: Array) -> None:
+    """Place each code by counting the smaller ones: for short lists this beats a sort's mispredicted branches."""
+    size = len(items)
+    unsorted = target[size : 2 * size]
+    for index in range(size):
+        unsorted[index] = codes[items[index]]
+    for code in unsorted:
+        place = 0
+        for other in unsorted:
+            place += other < code
+        target[place] = code
+
+
+@helper
+def emit_itemset(sink: Sink, codes: Array, items: Array, count: int) -> None:
+    state = sink.state
+    if reserve(sink, 1, 2 * len(items), 0):
+        _write_sorted(sink.left[state[LEFT] :], codes, items)
+        sink.rows[state[ROWS], LEFT_SIZE] = len(items)
+        sink.rows[state[ROWS], COUNT] = count
+        state[LEFT] += len(items)
+        state[ROWS] += 1
+
+
+@inline
+def emit_rule(
+    sink: Sink, codes: Array, left: Array, right: Array, count: int, left_count: int, right_count: int
+) -> bool:
+    state = sink.state
+    if not reserve(sink, 1, 2 * len(left), 2 * len(right)):
+        return False
+    _write_sorted(sink.left[state[LEFT] :], codes, left)
+    _write_sorted(sink.right[state[RIGHT] :], codes, right)
+    row = sink.rows[state[ROWS]]
+    row[LEFT_SIZE], row[RIGHT_SIZE] = len(left), len(right)
+    row[COUNT], row[LEFT_COUNT], row[RIGHT_COUNT] = count, left_count, right_count
+    state[LEFT] += len(left)
+    state[RIGHT] += len(right)
+    state[ROWS] += 1
+    return True

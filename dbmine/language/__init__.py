@@ -1,0 +1,1 @@
+"""Reads dbmine's statements and rewrites MINE to plain SQL. Nothing here touches data."""

@@ -1,0 +1,152 @@
+"""Parses sources, shapes and context ranges."""
+
+from dataclasses import replace
+
+from dbmine.language.cursor import Cursor
+from dbmine.language.expressions import syntax_error
+from dbmine.language.syntax import NO_BINS, Expression, Hierarchy, Range, Shape, Source, WideColumn
+from dbmine.language.tokens import Kind, tokenize
+
+SHAPES = ("ITEM", "ITEMS", "COLUMNS", "FLAGS")
+# What may follow a MINE statement, as it may follow a SELECT.
+TRAILERS = ("ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "INTERSECT", "EXCEPT", "RETURNING", "ON", "WITH")
+AFTER_WHERE = ("PER", "CONTEXT", "GROUP", *TRAILERS)
+AFTER_SHAPE = ("KEEP", "HIERARCHY", "WHERE", *AFTER_WHERE)
+MAX_BINS = 1000
+
+
+def parse_source(cursor: Cursor) -> Source:
+    first, name = cursor.at, None
+    if cursor.peek().kind in (Kind.STRING, Kind.PARAMETER):
+        cursor.at += 1
+    else:
+        if cursor.peek().key != "(":
+            name = cursor.name("a table, a view, a file or a query")
+        if cursor.peek().key == "(":
+            cursor.skip_group()
+            name = None
+    sql = cursor.text(first, cursor.at)
+    if name is None and (complaint := syntax_error(f"FROM {sql}")):
+        cursor.fail(f"Cannot read the source: {complaint}.", cursor.tokens[first])
+    return Source(sql, name)
+
+
+def _aliased(cursor: Cursor, what: str, stops: tuple[str, ...] = ()) -> Expression:
+    expression = cursor.expression(what, ("AS", *stops))
+    return replace(expression, alias=cursor.identifier("a name")) if cursor.accept("AS") else expression
+
+
+def _keys(cursor: Cursor) -> list[Expression]:
+    first, what = cursor.at, "the basket key"
+    if cursor.peek().key == "(" and cursor.peek(1).key not in ("SELECT", "FROM", "WITH"):
+        cursor.skip_group()
+        is_list, cursor.at = cursor.peek().key in SHAPES, first
+        if is_list:
+            return cursor.enclosed(lambda: _aliased(cursor, what))
+    return [_aliased(cursor, what, (*SHAPES, *AFTER_SHAPE))]
+
+
+def _constant(cursor: Cursor, what: str) -> str:
+    """The text of a number, a string or a date, however its literal is dressed."""
+    start = cursor.peek()
+    tokens = tokenize(cursor.expression(what).sql)[:-1]
+    sign = "-" * (tokens[0].key == "-")
+    values = [token for token in tokens if token.kind in (Kind.NUMBER, Kind.STRING)]
+    is_cast = tokens[0].key == "CAST" or any(token.key == "::" for token in tokens)
+    plain = all(token.key in ("", "+", "-", "DATE", "TIMESTAMP", "TIMESTAMPTZ") for token in tokens)
+    if not values or not (is_cast or (plain and len(values) == 1)):
+        cursor.fail(f"Expected {what} as a plain number, string or date.", start)
+    return sign + values[0].value
+
+
+def _constants(cursor: Cursor, what: str, opener: str) -> tuple[str, ...]:
+    if cursor.peek().kind is Kind.PARAMETER:
+        inlined = Cursor(cursor.text(cursor.at, cursor.at + 1))
+        cursor.at += 1
+        return _constants(inlined, what, "[")
+    return tuple(cursor.enclosed(lambda: _constant(cursor, what), opener))
+
+
+def _bins(cursor: Cursor) -> int | tuple[str, ...] | str:
+    if cursor.accept("NONE"):
+        return NO_BINS
+    start, text = cursor.peek(), cursor.text(cursor.at, cursor.at + 1)
+    if text.startswith("["):
+        edges = _constants(cursor, "a bin edge", "[")
+        if len(edges) < 2:
+            cursor.fail("BINS [...] needs at least two edges.", start)
+        return edges
+    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= MAX_BINS):
+        cursor.expected(f"a number of bins from 1 to {MAX_BINS}, a list of edges or NONE", ["NONE"])
+    cursor.at += 1
+    return int(text)
+
+
+def _wide_entry(cursor: Cursor, shape: Shape) -> Shape:
+    if cursor.accept("*"):
+        excluded = []
+        if cursor.accept("EXCLUDE"):
+            enclosed = cursor.peek().key == "("
+            excluded = cursor.enclosed(lambda: cursor.identifier("a column")) if enclosed else []
+            excluded = excluded or [cursor.identifier("a column")]
+        return replace(shape, star=True, excluded=(*shape.excluded, *excluded))
+    start = cursor.peek()
+    expression = _aliased(cursor, "a column", ("BINS",))
+    if any(column.expression.name.lower() == expression.name.lower() for column in shape.columns):
+        cursor.fail(f"The column {expression.name!r} is listed twice.", start)
+    bins = _bins(cursor) if shape.kind == "COLUMNS" and cursor.accept("BINS") else None
+    return replace(shape, columns=(*shape.columns, WideColumn(expression, bins)))
+
+
+def _wide(cursor: Cursor, shape: Shape) -> Shape:
+    def read() -> None:
+        nonlocal shape
+        shape = _wide_entry(cursor, shape)
+
+    cursor.enclosed(read)
+    if cursor.accept("MISSING"):
+        shape = replace(shape, missing=_constants(cursor, "a value that means missing", "("))
+    return shape
+
+
+def _hierarchy(cursor: Cursor) -> Hierarchy:
+    source = parse_source(cursor)
+    cursor.expect("CHILD")
+    child = cursor.expression("the child column", ("PARENT",))
+    cursor.expect("PARENT")
+    return Hierarchy(source, child.sql, cursor.expression("the parent column", AFTER_SHAPE).sql)
+
+
+def parse_shape(cursor: Cursor) -> Shape:
+    first = cursor.at
+    if cursor.peek().key not in ("BASKET", *SHAPES):
+        cursor.choose("BASKET", *SHAPES[1:])
+    keys = _keys(cursor) if cursor.accept("BASKET") else []
+    if not keys and cursor.peek().key == "ITEM":
+        cursor.fail("ITEM needs a key before it: BASKET key ITEM expr. For a list per row, use ITEMS.")
+    shape = Shape(cursor.choose(*SHAPES), tuple(keys))
+    if shape.wide:
+        shape = _wide(cursor, shape)
+    else:
+        shape = replace(shape, value=cursor.expression(f"the {shape.kind} expression", AFTER_SHAPE).sql)
+    while True:
+        if not shape.keep and cursor.accept("KEEP"):
+            shape = replace(shape, keep=tuple(cursor.enclosed(lambda: _aliased(cursor, "a column to keep"))))
+        elif not shape.hierarchy and cursor.accept("HIERARCHY"):
+            shape = replace(shape, hierarchy=_hierarchy(cursor))
+        else:
+            return replace(shape, text=cursor.text(first, cursor.at))
+
+
+def _range(cursor: Cursor) -> Range:
+    value = cursor.expression("a context variable", ("BETWEEN", "<=", ">=", "<", ">", "=", "NOT"))
+    test = cursor.choose("BETWEEN", "<=", ">=")
+    bound = cursor.expression("a limit of the normal range", ("AND", "OR")).sql
+    if test != "BETWEEN":
+        return Range(value, high=bound) if test == "<=" else Range(value, low=bound)
+    cursor.expect("AND")
+    return Range(value, bound, cursor.expression("a limit of the normal range", ("AND", "OR")).sql)
+
+
+def parse_ranges(cursor: Cursor) -> list[Range]:
+    return cursor.separated(lambda: _range(cursor))

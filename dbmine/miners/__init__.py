@@ -1,0 +1,1 @@
+"""The miners: baskets in, counts out. Nothing here knows about DuckDB."""

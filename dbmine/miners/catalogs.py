@@ -1,0 +1,106 @@
+"""Lays baskets out for the kernels, and allocates their working memory."""
+
+from functools import partial
+
+import numpy as np
+
+from dbmine.kernels.bits import BLOCK, words_for
+from dbmine.kernels.catalog import Catalog, Scratch, fill_bits
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.projection import COMMON, Workspace
+from dbmine.kernels.tree import MAX_DEPTH, Walk
+from dbmine.miners.baskets import Baskets
+from dbmine.miners.lists import Lists
+from dbmine.miners.runner import Runner
+
+SPARE_WORDS = 1 << 22  # Bit vectors are kept for rare items too, as far as they fit in this.
+MAX_STACK = 1 << 24
+MAX_FRAMES = 4096
+
+
+def make_catalog(
+    baskets: Baskets, usable: Array, runner: Runner, *, searching: bool = True, counting: bool = False
+) -> Catalog:
+    """Rank the `usable` items. Say whether kernels will search outward from items, count given sets, or both."""
+    all_counts = baskets.counts
+    chosen = np.flatnonzero(usable)
+    order = chosen[np.argsort(-all_counts[chosen], kind="stable")]
+    counts, starts = all_counts[order], baskets.holders.starts[order]
+    words = words_for(baskets.size)
+    dense = common = np.count_nonzero(counts * COMMON >= baskets.size)
+    if counting:
+        dense = max(np.count_nonzero(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
+    bits = np.zeros(dense * words, np.int64)
+    fill = partial(fill_bits, starts, counts, baskets.holders.values, words, bits)
+    runner.each(lambda: fill, int(dense), int(counts[:dense].sum()))
+    rows = Lists(np.empty(0, np.int64), np.empty(0, np.uint32))
+    if searching and common < len(order):
+        rows = baskets.holders.invert(order, baskets.size, runner)
+    ancestors = Lists.empty(len(order))
+    if len(baskets.ancestors.values):
+        ancestors = baskets.ancestors.take(order)
+        ancestors = Lists(ancestors.starts, ranks(order, len(usable))[ancestors.values])
+    return Catalog(
+        baskets=int(baskets.size),
+        codes=order.astype(np.int32),
+        counts=counts,
+        starts=starts,
+        positions=baskets.holders.values,
+        dense=int(dense),
+        words=int(words),
+        bits=bits,
+        row_starts=rows.starts,
+        row_items=rows.values,
+        roles=baskets.roles[order],
+        columns=baskets.columns[order],
+        ancestor_starts=ancestors.starts,
+        ancestors=ancestors.values.view(np.int32),
+    )
+
+
+def ranks(codes: Array, item_count: int) -> Array:
+    """Each item's rank, or -1."""
+    rank = np.full(item_count, -1, np.int32)
+    rank[codes] = np.arange(len(codes))
+    return rank
+
+
+def entry_count(catalog: Catalog) -> int:
+    return int(catalog.counts.sum())
+
+
+def make_workspace(catalog: Catalog) -> Workspace:
+    """Sized for the worst case. Only the pages that a search touches take memory."""
+    items, words = len(catalog.counts), catalog.words
+    bits = max(len(catalog.bits), entry_count(catalog) // 64 + BLOCK * items, min(items * words, SPARE_WORDS))
+    frames = min(items + 4, MAX_FRAMES)
+    stack = max(min(2 * items * frames, MAX_STACK), MAX_DEPTH * items) + 8
+    return Workspace(
+        tally=np.zeros(items, np.int32),
+        reached=np.zeros(items // 64 + 1, np.int64),
+        local_of=np.full(items, -1, np.int32),
+        rank_of=np.empty(items, np.int32),
+        local_tally=np.empty(items, np.int32),
+        bits=np.empty(bits, np.int64),
+        row_starts=np.empty(catalog.baskets + 1, np.int64),
+        row_items=np.empty(len(catalog.row_items) + 1, np.uint32),
+        masks=np.empty(max(min(frames * words, SPARE_WORDS), 72 * words), np.int64),
+        candidates=np.empty(stack, np.uint32),
+        counts=np.empty(stack, np.int32),
+        frames=np.empty((frames, 6), np.int64),
+        path=np.empty(items + 2, np.int32),
+        spare=np.empty(items + 2, np.int32),
+    )
+
+
+def make_scratch(catalog: Catalog) -> Scratch:
+    return Scratch(
+        items=np.empty(len(catalog.counts) + 2, np.int32),
+        mask=np.empty(catalog.words, np.int64),
+        holders=np.empty(catalog.baskets + 1, np.uint32),
+    )
+
+
+def make_walk(memo: int = MAX_DEPTH * MAX_DEPTH) -> Walk:
+    path, left, right = (np.empty(MAX_DEPTH, np.int32) for _ in range(3))
+    return Walk(nodes=np.empty(MAX_DEPTH, np.int64), path=path, memo=np.zeros(memo, np.int64), left=left, right=right)

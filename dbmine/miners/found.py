@@ -1,0 +1,98 @@
+"""What a miner returns: item numbers and counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dbmine.kernels import ranking
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.sink import COUNT, FORM, ITEMSET_WIDTH, LEFT_COUNT, LEFT_SIZE, RIGHT_COUNT, RIGHT_SIZE, SIGNED_WIDTH
+from dbmine.miners.lists import Lists, offsets
+from dbmine.miners.runner import Piece
+
+
+@dataclass(frozen=True)
+class Found:
+    """Itemsets or rules, in the layout that kernels.sink describes."""
+
+    rows: Array
+    left_items: Array
+    right_items: Array
+    weights: Array  # Empty unless the rows are of SIGNED_WIDTH.
+
+    @classmethod
+    def join(cls, pieces: Sequence[Piece], width: int) -> Self:
+        empty = np.empty((0, width), np.int32), np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
+        rows, left, right, weights = zip(empty, *pieces, strict=True)
+        weighed = np.concatenate(weights) if width == SIGNED_WIDTH else empty[3]
+        return cls(np.concatenate(rows), np.concatenate(left), np.concatenate(right), weighed)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self], width: int) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls.join([(part.rows, part.left_items, part.right_items, part.weights) for part in parts], width)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def has_rules(self) -> bool:
+        return self.rows.shape[1] > ITEMSET_WIDTH
+
+    @property
+    def left(self) -> Lists:
+        return Lists(offsets(self.rows[:, LEFT_SIZE]), self.left_items)
+
+    @property
+    def right(self) -> Lists:
+        return Lists(offsets(self.rows[:, RIGHT_SIZE]), self.right_items) if self.has_rules else Lists.empty(len(self))
+
+    @property
+    def lengths(self) -> Array:
+        return self.rows[:, LEFT_SIZE] + (self.rows[:, RIGHT_SIZE] if self.has_rules else 0)
+
+    def take(self, chosen: Array) -> "Found":
+        weights = self.weights[chosen] if len(self.weights) else self.weights
+        right = self.right.take(chosen).values if self.has_rules else self.right_items
+        return Found(self.rows[chosen], self.left.take(chosen).values, right, weights)
+
+    def scores(self, measure: int, baskets: int) -> Array:
+        if not self.has_rules:
+            return self.rows[:, COUNT] / baskets
+        result = np.empty(len(self))
+        counts = (self.rows[:, column].astype(np.int64) for column in (COUNT, LEFT_COUNT, RIGHT_COUNT))
+        ranking.scores(measure, *counts, baskets, result)
+        return result
+
+    def item_order(self) -> list[Array]:
+        """Keys for np.lexsort that order rows by antecedent, consequent and form."""
+        form = [self.rows[:, FORM]] if self.rows.shape[1] == SIGNED_WIDTH else []
+        return [*form, *self.right.padded(-1).T[::-1], *self.left.padded(-1).T[::-1]]
+
+    def best(self, k: int, measure: int, baskets: int) -> "Found":
+        """The k best rows, in order. Ties break by count, then shorter, then item order."""
+        contenders = np.arange(len(self))
+        keys = -self.scores(measure, baskets), -self.rows[:, COUNT], self.lengths
+        settled: list[Array] = []
+        # Each key settles some rows and passes on only its ties, so a huge tie is never sorted whole by all of them.
+        for key in keys:
+            room = k - sum(map(len, settled))
+            if len(contenders) > room:
+                values = key[contenders]
+                last = np.partition(values, room - 1)[room - 1]
+                settled.append(contenders[values < last])
+                contenders = contenders[values == last]
+        chosen = np.concatenate([*settled, contenders])
+        finalists = self.take(chosen)
+        return finalists.take(np.lexsort([*finalists.item_order(), *(key[chosen] for key in keys[::-1])])[:k])
+
+    def bar(self, k: int | None, measure: int, baskets: int) -> ranking.Bar:
+        """The bar set by these rows, which `best` must have ordered."""
+        heap = np.full((k or 0, 3), -np.inf)
+        if k and len(self):
+            keys = np.column_stack([self.scores(measure, baskets), self.rows[:, COUNT], -self.lengths])
+            heap[k - len(self) :] = keys[::-1]
+        return ranking.Bar(measure, heap)

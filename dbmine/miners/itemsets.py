@@ -1,0 +1,128 @@
+"""Frequent, closed and maximal itemsets."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from dbmine.errors import TooLarge
+from dbmine.kernels.catalog import Catalog
+from dbmine.kernels.closed import Goal, find_closed
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.ranking import BY_SUPPORT
+from dbmine.kernels.sink import COUNT, ITEMSET_WIDTH
+from dbmine.kernels.tree import NODE_WIDTH, Tree, grow, list_itemsets
+from dbmine.miners import limits
+from dbmine.miners.baskets import Baskets
+from dbmine.miners.catalogs import entry_count, make_catalog, make_walk, make_workspace
+from dbmine.miners.found import Found
+from dbmine.miners.lists import offsets
+from dbmine.miners.runner import UNLIMITED, Budget, Runner
+from dbmine.options import Options
+
+
+def grow_tree(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> Tree:
+    """Every item in the catalog, and each longer itemset whose count reaches floors[its length]."""
+    items = len(catalog.counts)
+    sizes = np.zeros(items, np.int64)
+    pieces = runner.collect(
+        lambda: partial(grow, catalog, floors, sizes, make_workspace(catalog)),
+        items,
+        entry_count(catalog),
+        NODE_WIDTH,
+        budget,
+        "growing itemsets",
+    )
+    nodes = np.concatenate([np.empty((0, NODE_WIDTH), np.int32), *(piece[0] for piece in pieces)])
+    return Tree(nodes, offsets(sizes)[:-1])
+
+
+def list_tree(tree: Tree, codes: Array, runner: Runner) -> Found:
+    nodes = len(tree.nodes)
+    pieces = runner.collect(
+        lambda: partial(list_itemsets, tree, codes, make_walk()),
+        len(tree.roots),
+        nodes // 16,
+        ITEMSET_WIDTH,
+        UNLIMITED,
+        "listing itemsets",
+        capacity=2 * nodes + 1,
+    )
+    return Found.join(pieces, ITEMSET_WIDTH)
+
+
+def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> Found:
+    catalog = make_catalog(baskets, (baskets.counts >= floors[1]) & (baskets.roles > 0), runner)
+    return list_tree(grow_tree(catalog, floors, budget, runner), catalog.codes, runner)
+
+
+def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:
+    """Admit one more length at a time. A longer itemset must beat the k-th count so far, since it loses a tie."""
+    floor = limits.min_count(options, baskets.size)
+    counts = np.sort(baskets.counts[baskets.roles > 0])
+    floor = max(floor, counts[-k]) if len(counts) >= k else floor
+    full = len(counts) >= k
+    for length in range(min(2, options.max_length or 2), limits.longest(options, len(counts)) + 1):
+        floors = np.array([floor] * length + [floor + (full and length > 1)], np.int64)
+        best = _frequent(baskets, floors, limits.search_budget(options), runner).best(k, BY_SUPPORT, baskets.size)
+        full = len(best) == k
+        floor = best.rows[-1, COUNT] if full else floor
+        if best.lengths.max(initial=0) < length:
+            break
+    return best
+
+
+def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> Found:
+    # Excluded items stay in the search, because they decide what is closed.
+    catalog = make_catalog(baskets, baskets.counts >= floor, runner)
+    goal = Goal(floor, options.max_length or len(catalog.counts), options.kind == "maximal")
+    pieces = runner.collect(
+        lambda: partial(find_closed, catalog, goal, make_workspace(catalog)),
+        len(catalog.counts),
+        entry_count(catalog),
+        ITEMSET_WIDTH,
+        limits.result_budget(options, "itemsets"),
+        f"finding {options.kind} itemsets",
+    )
+    return Found.join(pieces, ITEMSET_WIDTH)
+
+
+def _top_closed(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:
+    """Lower the count in small steps until there are enough."""
+    least, counts = limits.min_count(options, baskets.size), np.sort(baskets.counts)
+    floor = int(counts[-k] if len(counts) >= 4 * k else counts.max(initial=0))
+    while len(found := _closed(baskets, options, max(floor, least), runner)) < k and floor > least:
+        floor = floor * 9 // 10
+    return found
+
+
+def mine_itemsets(baskets: Baskets, options: Options, runner: Runner) -> Found:
+    floor, k = limits.min_count(options, baskets.size), options.top_k
+    if options.kind == "frequent":
+        if k is not None:
+            return _top_frequent(baskets, options, k, runner)
+        floors = np.full(limits.longest(options, len(baskets.holders)) + 1, floor, np.int64)
+        return _frequent(baskets, floors, limits.result_budget(options, "itemsets"), runner)
+    if k is None:
+        return _closed(baskets, options, floor, runner)
+    if options.kind == "closed":
+        return _top_closed(baskets, options, k, runner).best(k, BY_SUPPORT, baskets.size)
+    return _closed(baskets, options, floor, runner).best(k, BY_SUPPORT, baskets.size)
+
+
+def suggest_support(baskets: Baskets, runner: Runner) -> float:
+    """A round support that gives about a thousand itemsets beyond the single items."""
+    suggestion, budget = 0.9, replace(UNLIMITED, rows=200_000 + len(baskets.holders))
+    for support in (0.9, 0.8, 0.7, *(step / 10**digits for digits in range(1, 10) for step in (5, 2, 1))):
+        floor = limits.count_reaching(support, baskets.size)
+        if floor < 2:
+            break
+        catalog = make_catalog(baskets, baskets.counts >= floor, runner)
+        try:
+            tree = grow_tree(catalog, np.full(limits.LONGEST, floor, np.int64), budget, runner)
+        except TooLarge:
+            break
+        suggestion = support
+        if len(tree.nodes) - len(tree.roots) >= 1000:
+            break
+    return suggestion

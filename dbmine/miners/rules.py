@@ -1,0 +1,111 @@
+"""Exact positive rules: from the itemset tree, or antecedent first where that searches less."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from dbmine.kernels.catalog import CONSEQUENT
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.directed import Quest, search_rules
+from dbmine.kernels.ranking import Bar
+from dbmine.kernels.rules import derive_rules
+from dbmine.kernels.sink import RULE_WIDTH, Sink
+from dbmine.kernels.thresholds import Thresholds
+from dbmine.kernels.tree import Tree
+from dbmine.miners import limits
+from dbmine.miners.baskets import Baskets
+from dbmine.miners.catalogs import entry_count, make_catalog, make_scratch, make_walk, make_workspace
+from dbmine.miners.found import Found
+from dbmine.miners.itemsets import grow_tree
+from dbmine.miners.runner import Runner, Search
+from dbmine.options import RANKINGS, Options
+
+# A top-k search goes deeper in these steps, so that short rules have raised the bar before long ones are tried.
+PASS_LENGTHS = (2, 3, 4, 6, 9, 14, limits.LONGEST)
+
+
+def usable_items(baskets: Baskets, floor: int) -> Array:
+    """The items that meet an allowed consequent item in at least `floor` baskets."""
+    counts, holders = baskets.counts, baskets.holders
+    usable = (counts >= floor) & (baskets.roles > 0)
+    consequents = usable & (baskets.roles & CONSEQUENT > 0)
+    if usable.any() and not np.array_equal(consequents, usable):
+        relevant = np.zeros(baskets.size, bool)
+        relevant[holders.take(np.flatnonzero(consequents)).values] = True
+        present = counts > 0
+        usable[present] &= np.add.reduceat(relevant[holders.values], holders.starts[:-1][present]) >= floor
+    return usable
+
+
+def with_own_bar(bar: Bar, make_search: Callable[[Bar], Search]) -> Search:
+    """Give a thread its own copy of the bar, and undo a batch's effect on it when the runner repeats the batch."""
+    own = Bar(bar.measure, bar.heap.copy())
+    search, batch, heap_before = make_search(own), -1, bar.heap
+
+    def repeatable(sink: Sink, first: int, last: int) -> None:
+        nonlocal batch, heap_before
+        if first == batch:
+            own.heap[:] = heap_before
+        batch, heap_before = first, own.heap.copy()
+        search(sink, first, last)
+
+    return repeatable
+
+
+def rules_of_tree(tree: Tree, codes: Array, thresholds: Thresholds, options: Options, runner: Runner) -> Found:
+    pieces = runner.collect(
+        lambda: partial(derive_rules, tree, codes, thresholds, make_walk()),
+        len(tree.roots),
+        len(tree.nodes) // 2,
+        RULE_WIDTH,
+        limits.result_budget(options, "rules"),
+        "deriving rules",
+    )
+    return Found.join(pieces, RULE_WIDTH)
+
+
+def _search(quest: Quest, options: Options, runner: Runner) -> Found:
+    catalog = quest.catalog
+
+    def make_search(bar: Bar) -> Search:
+        return partial(search_rules, quest._replace(bar=bar), make_workspace(catalog), make_scratch(catalog))
+
+    pieces = runner.collect(
+        lambda: with_own_bar(quest.bar, make_search),
+        len(catalog.counts),
+        entry_count(catalog),
+        RULE_WIDTH,
+        limits.result_budget(options, "rules"),
+        "searching rules",
+    )
+    return Found.join(pieces, RULE_WIDTH)
+
+
+def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: Options, runner: Runner) -> Found:
+    counting = options.non_redundant or thresholds.max_consequent > 1
+    catalog = make_catalog(baskets, usable, runner, counting=counting)
+    loosest = np.maximum.accumulate(thresholds.log_levels[::-1])[::-1].copy()
+    k, measure, longest = options.top_k, RANKINGS.index(options.rank_by), len(thresholds.floors) - 1
+    best, shortest = Found.join([], RULE_WIDTH), 2
+    for length in PASS_LENGTHS if k else [longest]:
+        bar, cut_short = best.bar(k, measure, baskets.size), np.zeros(1, bool)
+        quest = Quest(catalog, thresholds, loosest, bar, shortest, min(length, longest), cut_short)
+        found = _search(quest, options, runner)
+        if k is None:
+            return found
+        best, shortest = Found.concatenate([best, found], RULE_WIDTH).best(k, measure, baskets.size), length + 1
+        if length >= longest or not cut_short[0]:
+            break
+    return best
+
+
+def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> Found:
+    thresholds = limits.make_thresholds(options, baskets.size, baskets.distinct_items)
+    usable = usable_items(baskets, thresholds.floors[2])
+    constrained = options.antecedent is not None or options.consequent is not None
+    if constrained or options.top_k or options.non_redundant:
+        return _directed(baskets, usable, thresholds, options, runner)
+    catalog = make_catalog(baskets, usable, runner)
+    tree = grow_tree(catalog, thresholds.floors, limits.search_budget(options), runner)
+    return rules_of_tree(tree, catalog.codes, thresholds, options, runner)

@@ -1,0 +1,131 @@
+"""Negative rules (PNARM) and context rules (CARM), with the count of rules that survive each stage."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT, Catalog
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.ranking import BY_LEVERAGE, Bar
+from dbmine.kernels.signed import AFTER_CONTEXT, Context, Pairing, Sides, pair_sides, weigh_sides
+from dbmine.kernels.sink import COUNT, SIGNED_WIDTH
+from dbmine.miners import limits
+from dbmine.miners.baskets import Baskets
+from dbmine.miners.catalogs import entry_count, make_catalog, make_scratch
+from dbmine.miners.found import Found
+from dbmine.miners.itemsets import grow_tree, list_tree
+from dbmine.miners.rules import with_own_bar
+from dbmine.miners.runner import Runner, Search
+from dbmine.options import FORMS, RANKINGS, Options
+
+STAGES = ("support", "confidence", "interest", "cpir", "significance", "context")
+TOLERANCE = 1e-9
+
+
+def context_weights(deviations: Array, adjustment: str) -> Array:
+    """A weight per basket, from a row per variable of d: negative below the normal range, positive above it."""
+    factors = 1 + np.abs(deviations) if adjustment == "paper" else 1 - deviations
+    return np.clip(factors.prod(axis=0), 0, 2)
+
+
+@dataclass(frozen=True)
+class SignedMiner:
+    baskets: Baskets
+    options: Options
+    runner: Runner
+    positive: bool = False
+    weights: Array | None = None  # Of the baskets outside their normal ranges, which must come last.
+
+    def _context(self) -> Context:
+        size, options = self.baskets.size, self.options
+        weights = np.empty(0) if self.weights is None else self.weights
+        needed = max((options.min_support or 0) * size, options.min_count or (0 if options.has_support else 1))
+        normal = size - len(weights)
+        needed = needed * (1 - TOLERANCE) if needed <= size else math.inf  # Adjusted support is capped at 1.
+        return Context(normal, weights, normal + float(weights.sum()), needed)
+
+    def _least_count(self, context: Context, weights: Array) -> int:
+        """The fewest baskets that can meet the support test, with or without these weights."""
+        heaviest = np.cumsum(np.sort(weights[weights > 1])[::-1])
+        floor = limits.min_count(self.options, self.baskets.size)
+        if len(heaviest) == 0 or math.isinf(context.min_weight):
+            return floor
+        if heaviest[-1] >= context.min_weight:
+            return min(floor, int(np.searchsorted(heaviest, context.min_weight * (1 - TOLERANCE))) + 1)
+        return min(floor, len(heaviest) + math.floor(context.min_weight - heaviest[-1]))
+
+    def _sides(self, catalog: Catalog, context: Context, floor: int, length: int) -> Sides:
+        floors = np.full(length + 1, floor, np.int64)
+        tree = grow_tree(catalog, floors, limits.search_budget(self.options), self.runner)
+        found = list_tree(tree, np.arange(len(catalog.counts), dtype=np.int32), self.runner)
+        found = found.take(np.argsort(found.lengths, kind="stable"))
+        lists, counts = found.left, found.rows[:, COUNT].astype(np.int64)
+        sides = Sides(lists.starts, lists.values, counts, counts.copy(), counts.astype(float))
+        if len(context.weights):
+            weigh = partial(weigh_sides, catalog, context, sides)
+            self.runner.each(lambda: partial(weigh, make_scratch(catalog)), len(found), int(counts.sum()))
+        return sides
+
+    def _pair(self, side_floor: int, tallying: bool) -> tuple[Found, Array]:
+        """Pair the itemsets of at least `side_floor` baskets."""
+        baskets, options, context = self.baskets, self.options, self._context()
+        forms = np.array([0] * self.positive + [FORMS.index(form) for form in options.forms], np.int64)
+        thresholds = limits.make_thresholds(options, baskets.size, baskets.distinct_items, len(forms))
+        least_positive = self._least_count(context, context.weights)
+        floor = max(side_floor, least_positive)
+        catalog = make_catalog(baskets, (baskets.counts >= floor) & (baskets.roles > 0), self.runner, counting=True)
+        sides = self._sides(catalog, context, floor, len(thresholds.floors) - 2)
+        roles = np.bitwise_and.reduceat(catalog.roles[sides.items], sides.starts[:-1])
+        antecedents = np.flatnonzero(roles & ANTECEDENT)
+        consequents = np.flatnonzero((roles & CONSEQUENT > 0) & (np.diff(sides.starts) <= thresholds.max_consequent))
+        stages = np.zeros((len(antecedents) * tallying, 2, AFTER_CONTEXT + 1, 2))
+        pairing = Pairing(
+            catalog,
+            thresholds,
+            context,
+            sides,
+            antecedents,
+            consequents,
+            forms,
+            min_count=limits.min_count(options, baskets.size),
+            least_positive=least_positive,
+            least_negative=self._least_count(context, 2 - context.weights),
+            show_dropped=options.show_dropped,
+            bar=Found.join([], SIGNED_WIDTH).bar(options.top_k, RANKINGS.index(options.rank_by), baskets.size),
+            stages=stages,
+        )
+
+        def make_search(bar: Bar) -> Search:
+            joints = np.empty(len(catalog.counts), np.int32)
+            return partial(pair_sides, pairing._replace(bar=bar), make_scratch(catalog), joints)
+
+        pieces = self.runner.collect(
+            lambda: with_own_bar(pairing.bar, make_search),
+            len(antecedents),
+            entry_count(catalog),
+            SIGNED_WIDTH,
+            limits.result_budget(options, "rules"),
+            "pairing itemsets",
+        )
+        return Found.join(pieces, SIGNED_WIDTH), stages.sum(axis=0)
+
+    def rules(self) -> Found:
+        k, size, measure = self.options.top_k, self.baskets.size, RANKINGS.index(self.options.rank_by)
+        if k is None:
+            return self._pair(1, tallying=False)[0]
+        # Neither side of a rule is rarer than its leverage, so rare sides can wait until the bar is known to be low.
+        least = limits.min_count(self.options, size)
+        floor = size // 8 if measure == BY_LEVERAGE else 0
+        while True:
+            floor = floor if floor > least else 1
+            best = self._pair(floor, tallying=False)[0].best(k, measure, size)
+            proven = math.floor(best.scores(measure, size)[-1] * size) if len(best) == k else 0
+            if floor == 1 or proven >= floor:
+                return best
+            floor = max(proven, floor // 3)
+
+    def stages(self) -> Array:
+        """The number of rules and their summed confidence, indexed by [is negative, stage]."""
+        return self._pair(1, tallying=True)[1]

@@ -1,0 +1,120 @@
+"""The queries behind the functions that take rules, items or files as given."""
+
+import json
+
+from dbmine.errors import Error
+from dbmine.plans import gathering
+from dbmine.plans.arguments import Arguments, Plan
+from dbmine.plans.columns import RULE_COLUMNS, measures
+from dbmine.plans.gathering import Gathering
+from dbmine.plans.selection import Selection
+from dbmine.sqltext import commas, literal, quote, template, with_steps
+
+_SIDES = ("antecedent", "consequent")
+_NEGATIONS = ("antecedent_negated", "consequent_negated")
+
+
+def _optional(column: str) -> str:
+    """A column that a table may lack. The table must have a NULL column named dbmine_none."""
+    return f"coalesce(*COLUMNS(lambda name: lower(name) IN ('{column}', 'dbmine_none')))"
+
+
+def _negations() -> str:
+    return commas(f"coalesce({_optional(column)}::BOOLEAN, false) AS dbmine_{column}" for column in _NEGATIONS)
+
+
+def _mentions(*columns: str) -> str:
+    selects = (
+        f"SELECT dbmine_rule::INTEGER AS rule, {side} AS side, unnest({column}) AS item FROM dbmine_rules"
+        for side, column in enumerate(columns)
+    )
+    return " UNION ALL ".join(selects)
+
+
+def _numbered_rules(arguments: Arguments) -> str:
+    rules = f"(SELECT *, NULL AS dbmine_none FROM {arguments.table('rules')})"
+    return f"SELECT row_number() OVER () - 1 AS dbmine_rule, {_negations()}, * EXCLUDE (dbmine_none) FROM {rules}"
+
+
+def _looking_up(udf: str, data: Gathering, rules: str, sides: tuple[str, ...], extra: str) -> dict[str, str]:
+    """Steps that pass the rules' items and those items' baskets to a UDF, and end in its rows."""
+    call = f"{udf}(token, current_setting('threads'), state, rules, mentions, holders, extra)"
+    return data.steps | {
+        "dbmine_rules": rules,
+        "dbmine_mentions": template("steps/mentions", mentions=_mentions(*sides), items=data.items),
+        "dbmine_wanted": f"FROM {data.items} WHERE id IN (SELECT id FROM dbmine_mentions)",
+        "dbmine_found": f"""SELECT unnest({call}, max_depth := 2) FROM (
+            SELECT token, {data.state} AS state, (SELECT count(*) FROM dbmine_rules) AS rules,
+                (SELECT {{'rule': list(rule), 'side': list(side), 'id': list(id)}} FROM dbmine_mentions) AS mentions,
+                {data.holders} AS holders, {extra} AS extra
+            FROM dbmine_token
+        )""",
+    }
+
+
+def plan_index_items(arguments: Arguments) -> Plan:
+    name = arguments.name("index")
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=False)
+    query = template("steps/index_items", items=data.items, state=data.state, baskets=data.basket_count)
+    return Plan(with_steps(data.steps, query), name)
+
+
+def _matches(arguments: Arguments, rules: str, sides: tuple[str, ...], negated: str, columns: str) -> Plan:
+    name = arguments.name("index")
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=True)
+    query = f"""SELECT {columns} basket.* EXCLUDE (dbmine_position)
+        FROM dbmine_found AS found
+        JOIN {data.baskets} AS basket ON dbmine_position = found.position
+        {"JOIN dbmine_rules AS rule ON dbmine_rule = found.rule" * bool(columns)}"""
+    return Plan(with_steps(_looking_up("dbmine_matches", data, rules, sides, negated), query), name)
+
+
+def plan_matching_baskets(arguments: Arguments) -> Plan:
+    return _matches(arguments, "SELECT 0 AS dbmine_rule, * FROM dbmine_itemset", ("dbmine_items",), "false", "")
+
+
+def plan_rule_baskets(arguments: Arguments) -> Plan:
+    negated = "(SELECT bool_or(dbmine_antecedent_negated OR dbmine_consequent_negated) FROM dbmine_rules)"
+    own = "rule.* EXCLUDE (dbmine_rule, dbmine_antecedent_negated, dbmine_consequent_negated)"
+    return _matches(arguments, _numbered_rules(arguments), _SIDES, negated, f"dbmine_rule + 1 AS rule_number, {own},")
+
+
+def plan_evaluate_rules(arguments: Arguments) -> Plan:
+    name, selection = arguments.name("index"), Selection(arguments.filter, arguments.names("per"))
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection))
+    lookup = _looking_up("dbmine_counts", data, _numbered_rules(arguments), _SIDES, selection.argument)
+    # The table's own counts and measures describe other data, so only its other columns are passed on.
+    outdated = [column for column in (*RULE_COLUMNS, *map(str.lower, selection.per)) if column not in _NEGATIONS]
+    query = template(
+        "steps/evaluated",
+        per="".join(f"{column}, " for column in selection.per_columns((*_SIDES, *RULE_COLUMNS))),
+        parts=selection.parts,
+        outdated=literal(outdated),
+        measures=measures(may_be_zero=True),
+    )
+    return Plan(with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query), name)
+
+
+def plan_recommend(arguments: Arguments) -> Plan:
+    query = template(
+        "steps/recommend",
+        rules=arguments.table("rules"),
+        carts=arguments.table("carts"),
+        rank_by=quote(arguments.text("rank_by")),
+        count=_optional("count"),
+        negations=_negations(),
+        mentions=_mentions(*_SIDES),
+    )
+    return Plan(query)
+
+
+def plan_read_baskets(arguments: Arguments) -> Plan:
+    separator, header = arguments.values["separator"], arguments.values["header"]
+    separator = "\t" if separator == r"\t" else separator
+    if separator is not None and not (isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n'):
+        raise Error(f"separator must be one character other than a quote or a line break, not {separator!r}.")
+    if not isinstance(header, bool):
+        raise Error(f"header must be true or false, not {header!r}.")
+    how = json.dumps({"separator": separator, "encoding": arguments.text("encoding"), "header": header})
+    paths = list(arguments.names("path")) or [arguments.text("path")]
+    return Plan(template("steps/read_baskets", paths=literal(paths), how=literal(how)))

@@ -1,0 +1,79 @@
+"""The SQL for WHERE, PER and CONTEXT: which baskets to mine, in which groups, and how unusual each one is."""
+
+from dataclasses import dataclass
+
+from dbmine.errors import Error
+from dbmine.language.syntax import Range
+from dbmine.sqltext import commas, literal, quote, template
+
+# DuckDB names a table when it lacks a column, so on a plain connection this alias is the advice.
+_KEPT = quote("kept columns (add others with KEEP)")
+
+
+@dataclass(frozen=True)
+class Selection:
+    filter: str | None = None
+    per: tuple[str, ...] = ()
+    context: tuple[Range, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.filter or self.per or self.context)
+
+    def steps(self, baskets: str, alias: str) -> dict[str, str]:
+        if not self:
+            return {}
+        columns = ["dbmine_position"]
+        if self.per:
+            fields = commas(f"{quote(name)} := {_KEPT}.{quote(name)}" for name in self.per)
+            columns.append(f"struct_pack({fields}) AS part")
+        for number, limits in enumerate(self.context):
+            column = limits.value.column
+            value = f"{_KEPT}.{quote(column)}" if column and "." not in limits.value.sql else limits.value.sql
+            columns += [
+                f"{value} AS value_{number}",
+                f"{limits.low} AS low_{number}",
+                f"{limits.high} AS high_{number}",
+            ]
+        chosen = f"FROM {baskets} AS {quote(alias)}" + (f" WHERE {self.filter}" if self.filter else "")
+        steps = {"dbmine_chosen": f"SELECT {commas(columns)} FROM ({chosen}) AS {_KEPT}"}
+        if self.per:
+            steps["dbmine_groups"] = (
+                "SELECT part, (row_number() OVER (ORDER BY part))::INTEGER AS number"
+                " FROM (SELECT DISTINCT part FROM dbmine_chosen)"
+            )
+        return steps
+
+    @property
+    def argument(self) -> str:
+        """The UDF's argument."""
+        if not self:
+            return "NULL"
+        fields, source = ["'position': list(dbmine_position)"], "dbmine_chosen"
+        if self.per:
+            names = commas(
+                f"{literal(name + ' = ')} || coalesce(part.{quote(name)}::VARCHAR, 'NULL')" for name in self.per
+            )
+            fields.append("'part': list(number)")
+            fields.append(f"'part_names': (SELECT list(concat_ws(', ', {names}) ORDER BY number) FROM dbmine_groups)")
+            source += " AS chosen JOIN dbmine_groups AS groups ON chosen.part IS NOT DISTINCT FROM groups.part"
+        if self.context:
+            variables = (
+                template("steps/context", name=literal(limits.value.name), n=number)
+                for number, limits in enumerate(self.context)
+            )
+            fields.append(f"'context': [{commas(variables)}]")
+        return f"(SELECT {{{commas(fields)}}} FROM {source})"
+
+    @property
+    def parts(self) -> str:
+        """The groups' values, as a list that a result's `part` indexes."""
+        return "(SELECT list(part ORDER BY number) FROM dbmine_groups)" if self.per else "NULL"
+
+    def per_columns(self, reserved: tuple[str, ...]) -> list[str]:
+        names = [name.lower() for name in self.per]
+        for name in names:
+            if name in reserved or names.count(name) > 1:
+                raise Error(
+                    f"PER {name} would give the result two columns of that name. Keep it under another with AS."
+                )
+        return [f"dbmine_parts[part].{quote(name)} AS {quote(name)}" for name in self.per]

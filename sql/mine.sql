@@ -1,0 +1,13 @@
+-- mine_rules and its siblings; dbmine/options.py lists each one's options.
+-- The arguments that decide the query's form go to the planner, which runs as DuckDB binds the query.
+-- The options are ordinary values, so they may be subqueries or columns of an outer query.
+$create $function(
+    source, basket := NULL, item := NULL, items := NULL, columns := NULL, flags := NULL, missing := NULL,
+    shape := NULL, filter := NULL, per := NULL, context := NULL, $parameters
+) AS TABLE
+WITH dbmine_options AS (SELECT to_json({$given}) AS options)
+FROM query(dbmine_plan(to_json({
+    'function': 'mine', 'miner': $miner, 'source': source, 'basket': basket, 'item': item, 'items': items,
+    'columns': columns, 'flags': flags, 'missing': missing, 'shape': shape, 'filter': filter, 'per': per,
+    'context': context, 'snapshot': snapshot
+})));

@@ -1,0 +1,34 @@
+WITH dbmine_rules AS (
+    SELECT row_number() OVER (
+        ORDER BY $rank_by DESC NULLS LAST, dbmine_count DESC NULLS LAST,
+            len(antecedent) + len(consequent) ASC, antecedent ASC, consequent ASC
+    ) - 1 AS dbmine_rule, COLUMNS(lambda name: NOT starts_with(name, 'dbmine_'))
+    FROM (SELECT *, $count AS dbmine_count, $negations FROM (SELECT *, NULL AS dbmine_none FROM $rules))
+    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated)
+), dbmine_carts AS (
+    SELECT row_number() OVER () - 1 AS dbmine_cart, basket, items FROM $carts
+), dbmine_mentions AS (
+    $mentions
+), dbmine_names AS (
+    SELECT (row_number() OVER (ORDER BY item))::INTEGER - 1 AS id, item
+    FROM (SELECT DISTINCT item FROM dbmine_mentions WHERE item IS NOT NULL)
+), dbmine_picks AS (
+    SELECT unnest(dbmine_recommend(token, options, current_setting('threads'), sizes, mentions, contents), max_depth := 2)
+    FROM dbmine_token, dbmine_options, (
+        SELECT [(SELECT count(*) FROM dbmine_rules), (SELECT count(*) FROM dbmine_carts), count(*)] AS sizes
+        FROM dbmine_names
+    ), (
+        SELECT {'rule': list(rule), 'side': list(side), 'id': list(id)} AS mentions
+        FROM dbmine_mentions JOIN dbmine_names USING (item)
+    ), (
+        SELECT {'cart': list(dbmine_cart::INTEGER), 'id': list(id)} AS contents
+        FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS held
+        JOIN dbmine_names AS known ON known.item = TRY(cast_to_type(held.item, known.item))
+    )
+)
+SELECT cart.basket, pick.place AS rank, named.item, rule.* EXCLUDE (dbmine_rule)
+FROM dbmine_picks AS pick
+JOIN dbmine_carts AS cart ON dbmine_cart = pick.cart
+JOIN dbmine_names AS named ON named.id = pick.id
+JOIN dbmine_rules AS rule ON dbmine_rule = pick.rule
+ORDER BY pick.cart, pick.place
