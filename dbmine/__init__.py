@@ -8,11 +8,12 @@ from dbmine.errors import Error, Notice
 if TYPE_CHECKING:
     from dbmine.database import Database, connect
     from dbmine.registration import register
+    from dbmine.reporting import report
 
-__all__ = ["Database", "Error", "Notice", "connect", "register"]
+__all__ = ["Database", "Error", "Notice", "connect", "register", "report"]
 
 # Loaded on first use, so that the command line starts at once.
-_HOMES = {"Database": "database", "connect": "database", "register": "registration"}
+_HOMES = {"Database": "database", "connect": "database", "register": "registration", "report": "reporting"}
 
 
 def __getattr__(name: str) -> Any:

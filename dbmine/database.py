@@ -2,7 +2,9 @@
 
 import os
 import warnings
-from contextlib import ExitStack
+from collections import ChainMap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import duckdb
@@ -12,9 +14,10 @@ from dbmine.errors import Error, Notice
 from dbmine.index.commands import run_command
 from dbmine.index.diagnosis import explain_failure
 from dbmine.language.script import Parameters, Query, split_script
+from dbmine.prefetch import prefetch
 from dbmine.registration import register
 from dbmine.session import Connection, Relation
-from dbmine.watch import watching
+from dbmine.watch import Watch, watching
 
 
 class Database:
@@ -36,7 +39,7 @@ class Database:
         Anything that mines or changes something runs at once, and once. Other queries stay lazy, as in DuckDB.
         """
         try:
-            with interrupts.restoring_handler():
+            with interrupts.interruptible():
                 result = None
                 for statement in split_script(query, params, self.connection):
                     if not self._registered_for_good and not session.is_aborted(self.connection):
@@ -52,32 +55,34 @@ class Database:
                 message += "\nDuckDB has aborted the open transaction; end it with ROLLBACK."
             raise Error(message) from (error if isinstance(error, duckdb.Error) else None)
 
-    def _run(self, query: Query) -> Relation:
-        if query.stores_mining and session.in_transaction(self.connection):
-            return self._mine_then_store(query)
-        with watching(lenient=query.only_reads) as watch:
+    @contextmanager
+    def _watched(self, sql: str, lenient: bool) -> Iterator[Watch]:
+        with watching(lenient) as watch:
             try:
-                result = session.relation(self.connection, query.sql, query.parameters)
-                if query.only_reads and (watch.planned or query.must_run):
-                    result = result.materialize()
+                yield watch
             except duckdb.Error as error:
                 if not watch.errors:
-                    raise Error(explain_failure(self.connection, error, query.sql, watch)) from error
+                    raise Error(explain_failure(self.connection, error, sql, watch)) from error
         if watch.errors:
             raise watch.errors[0]
         for notice in watch.notices:
-            warnings.warn(notice, Notice, stacklevel=3)
-        return result
+            warnings.warn(notice, Notice, stacklevel=5)
 
-    def _mine_then_store(self, query: Query) -> Relation:
-        """Any failure inside a writing statement aborts the caller's transaction, so the mining goes first."""
-        with ExitStack() as stack:
-            stand_ins = []
-            for number, mining in enumerate(query.minings):
-                name = f"dbmine_mined_{number}"
-                stack.enter_context(session.registered(self.connection, name, self._run(Query(mining, True))))
-                stand_ins.append(f"SELECT * FROM {name}")
-            return self._run(query.with_stand_ins(stand_ins))
+    def _run(self, query: Query) -> Relation:
+        if not query.minings:
+            with self._watched(query.sql, lenient=query.only_reads) as watch:
+                result = session.relation(self.connection, query.sql, query.parameters)
+                if query.only_reads and (watch.planned or query.must_run):
+                    result = result.materialize()
+            return result
+        results = []
+        for number, mine in enumerate(query.minings):
+            with self._watched(query.sql, lenient=True) as watch:
+                results.append(prefetch(self.connection, mine, watch, f"dbmine_mined_{number}"))
+        if not any(query.around):
+            return results[0].relation(self.connection)
+        with session.registered(self.connection, dict(ChainMap(*(result.tables for result in results)))):
+            return self._run(query.with_stand_ins([result.query for result in results]))
 
     def register(self, name: str, frame: Any) -> None:
         """Make a pandas, Polars or Arrow frame a source called `name`."""

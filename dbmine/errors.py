@@ -1,6 +1,7 @@
 """The errors that dbmine raises, and the pieces that their messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -19,6 +20,10 @@ class Notice(UserWarning):
 def nearest(name: str, names: Iterable[str], close: bool = False) -> str:
     """A sentence that suggests the name most like `name`, or nothing. With `close`, only a likely misspelling."""
     by_folded = {other.casefold(): other for other in names}
+    # A name that is a whole word of others, as milk is of whole milk, is likelier to be one of those.
+    word = re.compile(rf"\b{re.escape(name.casefold())}\b")
+    if holding := [other for folded, other in by_folded.items() if name and word.search(folded)]:
+        return f" Did you mean {' or '.join(map(repr, sorted(holding, key=len)[:4]))}?"
     for cutoff in (0.6,) if close else (0.6, 0.0):
         for match in difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff):
             return f" Did you mean {by_folded[match]!r}?"

@@ -21,12 +21,14 @@ class _Counter:
         self.previous(number, frame)
 
 
-def listen() -> None:
-    """Notebooks replace the handler before every cell, so each query calls this."""
+def listen() -> _Counter | None:
+    """Return the handler, if it is new. Notebooks replace it before every cell, so each query calls this."""
     previous = signal.getsignal(signal.SIGINT)
     on_main_thread = threading.current_thread() is threading.main_thread()
     if on_main_thread and callable(previous) and not isinstance(previous, _Counter):
-        signal.signal(signal.SIGINT, _Counter(previous))
+        signal.signal(signal.SIGINT, handler := _Counter(previous))
+        return handler
+    return None
 
 
 def signals_seen() -> int:
@@ -34,12 +36,15 @@ def signals_seen() -> int:
 
 
 @contextmanager
-def restoring_handler() -> Iterator[None]:
-    before = signal.getsignal(signal.SIGINT)
+def interruptible() -> Iterator[None]:
+    """Raise Ctrl-C as KeyboardInterrupt, whatever DuckDB has made of it, and leave the caller's handler in place."""
+    installed, signals = listen(), signals_seen()
     try:
         yield
+    except Exception:
+        if signals_seen() != signals:
+            raise KeyboardInterrupt from None
+        raise
     finally:
-        handler = signal.getsignal(signal.SIGINT)
-        if handler is not before and isinstance(handler, _Counter):
-            if threading.current_thread() is threading.main_thread():
-                signal.signal(signal.SIGINT, handler.previous)
+        if installed:
+            signal.signal(signal.SIGINT, installed.previous)

@@ -17,6 +17,7 @@ FUNCTIONS = {
 }
 FORMS = ("X=>Y", "X=>~Y", "~X=>Y", "~X=>~Y")  # In the order of the kernels' form numbers.
 RANKINGS = ("support", "leverage", "lift", "confidence")  # Likewise.
+CONSTRAINTS = ("antecedent", "consequent", "exclude")
 AUTO = "auto"
 
 _ALL = tuple(FUNCTIONS)
@@ -125,6 +126,10 @@ class Options:
     @property
     def has_support(self) -> bool:
         return self.min_support is not None or self.min_count is not None
+
+    @property
+    def is_constrained(self) -> bool:
+        return any(getattr(self, name) is not None for name in CONSTRAINTS)
 
     @property
     def search_limit(self) -> int:

@@ -1,7 +1,6 @@
 """Puts dbmine's UDFs and macros on a DuckDB connection."""
 
 import threading
-from contextlib import suppress
 from functools import cache
 
 import duckdb
@@ -50,9 +49,12 @@ def register(connection: Connection, *, persistent: bool = False) -> None:
             # UDFs belong to the database instance, so another connection may have brought them already.
             if not session.binds(connection, "SELECT dbmine_plan(column0) FROM (SELECT '') AS probe(column0)"):
                 for udf in UDFS:
-                    with suppress(duckdb.InvalidInputException):  # After a ROLLBACK, only Python remembers it.
-                        connection.remove_function(udf.name)
-                    udf.create(connection)
+                    try:
+                        udf.create(connection)
+                    except (
+                        duckdb.NotImplementedException
+                    ):  # A ROLLBACK undid it, but the connection remembers the name.
+                        udf.create(connection.cursor())
             session.execute(connection, _macros("" if persistent else "TEMP"))
     except duckdb.Error as error:
         raise Error(f"dbmine's functions could not be registered: {error}") from None

@@ -1,10 +1,13 @@
 """The one place that runs SQL on a caller's connection."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 import duckdb
+
+from dbmine.sqltext import literal
 
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
@@ -16,14 +19,26 @@ def relation(dbmine_connection: Connection, dbmine_sql: str, dbmine_parameters: 
     return dbmine_connection.sql(dbmine_sql, params=dbmine_parameters)
 
 
+def materialized(connection: Connection, sql: str) -> Relation:
+    """Run a query now. Outside a transaction a failure aborts nothing, so it need not be bound beforehand."""
+    if in_transaction(connection):
+        return relation(connection, sql).materialize()
+    return relation(connection, f"CALL query({literal(sql)})")
+
+
 def execute(dbmine_connection: Connection, dbmine_sql: str, dbmine_parameters: Any = None) -> list[Any]:
     return dbmine_connection.execute(dbmine_sql, dbmine_parameters).fetchall()
 
 
-def records(connection: Connection, sql: str) -> list[dict[str, Any]]:
-    rows = execute(connection, sql)
-    names = [column[0] for column in connection.description]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+def estimated_rows(connection: Connection, sql: str) -> int:
+    """The optimiser's guess at the largest step of a query, which it does not run."""
+    plans = "".join(row[1] for row in execute(connection, f"EXPLAIN (FORMAT json) {sql}"))
+    return max(map(int, re.findall(r'"Estimated Cardinality": "(\d+)"', plans)), default=0)
+
+
+def probe(connection: Connection, query: str) -> Relation:
+    """Bind a query and read no row, even if it has side effects that would make DuckDB run it at once."""
+    return relation(connection, f"FROM (\n{query}\n) LIMIT 0")
 
 
 def binds(connection: Connection, sql: str) -> bool:
@@ -77,10 +92,12 @@ def all_or_abort(connection: Connection) -> Iterator[None]:
 
 
 @contextmanager
-def registered(connection: Connection, name: str, data: Any) -> Iterator[None]:
-    connection.register(name, data)
+def registered(connection: Connection, tables: dict[str, Any]) -> Iterator[None]:
     try:
+        for name, table in tables.items():
+            connection.register(name, table)
         yield
     finally:
-        with suppress(duckdb.TransactionException):  # An aborted transaction takes the view with it.
-            connection.unregister(name)
+        with suppress(duckdb.TransactionException):  # An aborted transaction takes the views with it.
+            for name in tables:
+                connection.unregister(name)

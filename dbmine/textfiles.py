@@ -5,6 +5,9 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
 
 from dbmine.errors import Error
 
@@ -13,13 +16,14 @@ SAMPLE_LINES = 2000
 
 
 def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
-    """`setting` shows the user how to give an encoding, with {} for its name."""
-    advice = (
-        f"{name} is not {encoding} text. Name its encoding, such as {setting.format('cp1252')} for Western Windows"
-        f" and Latin-1 files, or {setting.format('utf-16')}."
+    """`setting` shows the user how to give an encoding, with {} for its name. It is empty if they cannot."""
+    cure = (
+        f"Name its encoding: {setting.format('cp1252')} for Latin-1 and Windows files, or {setting.format('utf-16')}."
     )
+    advice = f"{name} is not {encoding} text. {cure if setting else 'Save it as UTF-8.'}"
     try:
-        text = (gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content).decode(encoding)
+        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
     except (OSError, EOFError, zlib.error) as error:
         raise Error(f"{name} is a damaged gzip file: {error}") from None
     except LookupError:
@@ -31,48 +35,79 @@ def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def find_separator(text: str, name: str, setting: str) -> str:
+def check_separator(separator: Any) -> str | None:
+    separator = "\t" if separator == r"\t" else separator
+    if separator is not None and not (isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n'):
+        raise Error(f"The separator must be one character other than a quote or a line break, not {separator!r}.")
+    return separator
+
+
+def _is_steady(counts: list[int]) -> bool:
+    """A table has the same number of separators on every line but its title, which commas in its values do not."""
+    usual = max(set(counts), key=counts.count)
+    return (
+        usual > 0 and counts[counts.index(usual) :].count(usual) == len(counts) - counts.index(usual) > len(counts) / 2
+    )
+
+
+def _find_separator(text: str, name: str, setting: str) -> str:
     """The separator that the most lines have, if it is clearly ahead. Lines of bare numbers are split at spaces."""
-    sample = re.sub(r'"[^"]*"', "x", text[: 200 * SAMPLE_LINES]).splitlines()[:SAMPLE_LINES]
+    head = re.sub(r'"[^"\n]*"', "x", text[: 200 * SAMPLE_LINES])
+    sample = [line.strip(" ") for line in head.split("\n")[: min(SAMPLE_LINES, head.count("\n") or 1)] if line.strip()]
     ranked = sorted(((sum(mark in line for line in sample), mark) for mark in SEPARATORS), reverse=True)
     (lines, best), (rival_lines, rival) = ranked[:2]
-    if lines == 0:
-        is_fimi = re.search(r"\.dat(\.gz)?$", name.lower()) or all(re.fullmatch(r"[\d ]*", line) for line in sample)
+    bare_numbers = sum(bool(re.fullmatch(r"[\d ]+", line)) for line in sample)
+    if lines == 0 or (lines <= 2 < bare_numbers == len(sample) - lines and any(" " in line for line in sample[2:])):
+        is_fimi = re.search(r"\.dat(\.gz)?$", name.lower()) or bare_numbers * 2 > len(sample)
         return " " if is_fimi else next((mark for mark in SEPARATORS if mark in text), ",")
     if rival_lines * 2 <= lines:
         return best
-    # A table has the same number of separators on nearly every line, which commas inside its values do not.
-    steady = [mark for mark in (best, rival) if _is_steady([line.count(mark) for line in sample if line.strip()])]
-    if len(steady) == 1:
-        return steady[0]
+    steady = {
+        mark: sum(mark in line for line in sample)
+        for mark in (best, rival)
+        if _is_steady([line.count(mark) for line in sample])
+    }
+    if len(steady) == 1 or (steady and lines > rival_lines):
+        return max(steady, key=steady.__getitem__)
     shown = [setting.format(mark.replace("\t", r"\t")) for mark in (best, rival)]
     raise Error(f"The lines of {name} hold both {best!r} and {rival!r}. Say which separates: {' or '.join(shown)}.")
 
 
-def _is_steady(counts: list[int]) -> bool:
-    usual = max(set(counts), key=counts.count)
-    return usual > 0 and counts[0] in (0, usual) and counts.count(usual) >= len(counts) - min(2, len(counts) // 4)
-
-
-def split_lines(text: str, name: str, separator: str | None, setting: str) -> list[list[str]]:
-    """Each line's cells, trimmed. Lines with nothing in them are left out."""
-    if hint := re.match(r'"?sep=(.)"?\s*?[\r\n]+', text):  # Excel's way to name the separator.
-        text, separator = text[hint.end() :], separator or hint[1]
-    separator = separator or find_separator(text, name, setting)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    lines, last = [], 0
-    try:
-        for line in reader:
-            if reader.line_num > last + 1 and _swallows_lines(line, separator):
-                raise Error(f"Line {last + 1} of {name} opens a quote that it does not close.")
-            cells, last = [cell.strip() for cell in line], reader.line_num
-            if any(cells):
-                lines.append(cells)
-    except csv.Error as error:
-        raise Error(f"Line {last + 1} of {name} cannot be read: {error}. Is a quote left open?") from None
-    return lines
+def settle_separator(text: str, name: str, separator: str | None, setting: str) -> tuple[str, str]:
+    """The text, with any line in which Excel names the separator left blank, and the separator."""
+    if hint := re.match(r'"?sep=(.)"?[ ,;\t]*(?=\n)', text):
+        return text[hint.end() :], separator or hint[1]
+    return text, separator or _find_separator(text, name, setting)
 
 
 def _swallows_lines(cells: list[str], separator: str) -> bool:
     """A cell may hold a line break, but one that runs to the end of a line or over several rows is a stray quote."""
-    return any(cell.endswith(("\n", "\r")) or (cell.count(separator) > 1 and "\n" in cell) for cell in cells)
+    return any(cell.endswith("\n") or (cell.count(separator) > 1 and "\n" in cell) for cell in cells)
+
+
+def read_lines(text: str, name: str, separator: str, most: int | None = None) -> Iterator[tuple[list[str], int]]:
+    """Each line's cells, trimmed, and the line's number. Lines with nothing in them are left out."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    last = 0
+    try:
+        for line in reader:
+            if (reader.line_num > last + 1 or (line and line[-1].endswith("\n"))) and _swallows_lines(line, separator):
+                raise Error(f"Line {last + 1} of {name} opens a quote that it does not close.")
+            cells, last = list(map(str.strip, line)), reader.line_num
+            if any(cells):
+                yield cells, last
+                if most and last >= most:
+                    return
+    except csv.Error as error:
+        raise Error(f"Line {last + 1} of {name} cannot be read: {error}. Is a quote left open?") from None
+
+
+def as_item_lists(lines: list[list[str]]) -> Any:
+    """An Arrow list per line, without the empty cells."""
+    import numpy as np
+    import pyarrow as pa
+
+    starts = np.cumsum([0, *(len(line) - line.count("") for line in lines)])
+    return pa.LargeListArray.from_arrays(
+        starts, pa.array(list(filter(None, chain.from_iterable(lines))), pa.large_string())
+    )

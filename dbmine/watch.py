@@ -5,13 +5,17 @@ SQL. The UDFs run on any thread, and find the watch again by that token.
 """
 
 import itertools
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 from dbmine.errors import Error
 from dbmine.sqltext import Name
+
+TOKEN = f"dbmine_token_{secrets.token_hex(8)}"  # Stands in SQL for a watch's token. No user's text can hold it.
 
 _tokens = itertools.count(1)
 
@@ -22,9 +26,13 @@ class Watch:
     lenient: bool
     token: int = field(default_factory=_tokens.__next__)
     planned: bool = False
-    indexes: list[Name] = field(default_factory=list)
+    indexes: list[tuple[Name, str]] = field(default_factory=list)  # Each with the SQL on its kept columns.
     errors: list[Error] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    mined: list[Any] = field(default_factory=list)
+
+    def sign(self, sql: str) -> str:
+        return sql.replace(TOKEN, str(self.token))
 
 
 _current: ContextVar[Watch | None] = ContextVar("dbmine_watch", default=None)

@@ -38,3 +38,10 @@ def shop(db):
         CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product KEEP (country, heat, sum(price) AS revenue)
     """)
     return db
+
+
+@pytest.fixture(scope="module")
+def shared_db():
+    """For Hypothesis, which runs many examples in one test."""
+    with dbmine.connect() as database:
+        yield database

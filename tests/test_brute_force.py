@@ -16,9 +16,8 @@ MEASURES = ("support", "confidence", "lift", "coverage", "leverage", "conviction
 
 
 @pytest.fixture(scope="module")
-def db():
-    with dbmine.connect() as database:
-        yield database
+def db(shared_db):
+    return shared_db
 
 
 @st.composite

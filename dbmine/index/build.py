@@ -9,7 +9,7 @@ from dbmine.index.items import Itemising, hierarchy_rows
 from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.pinning import pin
 from dbmine.index.rows import Reading
-from dbmine.index.staging import Stage, staging
+from dbmine.index.staging import Kept, Stage, staging
 from dbmine.language.syntax import CreateIndex
 from dbmine.progress import Report
 from dbmine.session import Connection
@@ -18,7 +18,7 @@ from dbmine.sqltext import quote
 
 def check_binds(connection: Connection, reading: Reading, rows: str) -> None:
     """Binding finds misspelt columns and wrong types without aborting the caller's transaction."""
-    source = session.relation(connection, rows)
+    source = session.probe(connection, rows)
     value = source.types[source.columns.index("dbmine_value")]
     if reading.shape.kind == "ITEMS" and value.id not in ("list", "array"):
         raise Error(
@@ -26,7 +26,7 @@ def check_binds(connection: Connection, reading: Reading, rows: str) -> None:
             f" {reading.shape.value}; for text such as 'a,b' use ITEMS string_split({reading.shape.value}, ',')."
         )
     if reading.kept:
-        session.relation(connection, reading.baskets(reading.keyed(f"({rows})"), "0"))
+        session.probe(connection, reading.baskets(reading.keyed(f"({rows})")))
 
 
 def _create(index: Index, kind: str, part: str, query: str) -> str:
@@ -44,7 +44,7 @@ def write(stage: Stage, index: Index, recipe: Recipe, contents: Contents, droppe
     statements = []
     for part, rows, segment in (
         ("bitmaps", "FROM dbmine_bitmaps", "segment"),
-        ("baskets", stage.baskets, f"dbmine_position >> {SEGMENT_BITS}"),
+        ("baskets", "FROM dbmine_baskets", f"dbmine_position >> {SEGMENT_BITS}"),
     ):
         if dropped is None:
             statements.append(_create(index, "TABLE", part, rows))
@@ -61,10 +61,13 @@ def write(stage: Stage, index: Index, recipe: Recipe, contents: Contents, droppe
 
 
 def stage_all(stage: Stage, rows: str) -> Contents:
-    fingerprint = stage.read(rows)
+    stage.read(rows)
+    # The segments will have hashed every other row.
+    fingerprint = stage.fingerprint(f"NOT ({stage.itemising.reading.has_key})")
     bins = stage.name_items()
-    stage.number_baskets([], 0)
-    stage.encode()
+    stage.cut_segments(Kept())
+    for part in ("rows", "hash"):
+        fingerprint[part] += sum(getattr(segment, part) for segment in stage.segments)
     return Contents(fingerprint, stage.segments, bins)
 
 
@@ -77,7 +80,7 @@ def build(
     check_binds(connection, reading, views["source"])
     if shape.hierarchy:
         views["hierarchy"] = hierarchy_rows(shape.hierarchy)
-        session.relation(connection, views["hierarchy"])
+        session.probe(connection, views["hierarchy"])
     pinned = {part: pin(connection, sql, index, places) for part, sql in views.items()}
     tables = [table for view in pinned.values() for table in view.tables]
     recipe = Recipe(command.source.sql, shape.text, command.filter, tables)

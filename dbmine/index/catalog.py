@@ -33,7 +33,7 @@ def entries(connection: Connection, condition: str) -> list[Entry]:
             SELECT database_name, schema_name, view_name, lower(view_name), true FROM duckdb_views() WHERE NOT internal
         )
         WHERE {condition}
-        ORDER BY database_name != 'temp', NOT is_current, schema_name != current_schema(), 1, 2, 3
+        ORDER BY database_name = 'temp' DESC, is_current DESC, schema_name = current_schema() DESC, 1, 2, 3
         """,
     )
     return [Entry(tuple(row[:3]), *row[3:]) for row in rows]

@@ -47,8 +47,7 @@ def _create(connection: Connection, command: CreateIndex) -> str:
     index = places.place(command.name, command.temporary)
     _, old = catalog.parts_of(connection, index.name)
     if old and command.if_not_exists:
-        open_index(connection, index.name)
-        return definition.summary(index)
+        return definition.summary(open_index(connection, index.name)[0])
     if old and not command.replace:
         raise Error(
             f"The mining index {show_name(command.name)} already exists. Use CREATE OR REPLACE MINING INDEX to"
@@ -83,10 +82,10 @@ def _drop(connection: Connection, command: DropIndex) -> str:
 def _show(connection: Connection) -> str:
     rows = [template("steps/no_summary")]
     for index in catalog.all_indexes(connection):
+        # A damaged or newer index is still listed.
+        row = "SELECT {2} AS name, {0} AS database, {1} AS schema".format(*map(literal, index.name))
         summary = definition.summary(index)
-        if not session.binds(connection, summary):  # A damaged or newer index is still listed.
-            summary = "SELECT {2} AS name, {0} AS database, {1} AS schema".format(*map(literal, index.name))
-        rows.append(summary)
+        rows.append(f"FROM ({row}) NATURAL LEFT JOIN ({summary})" if session.binds(connection, summary) else row)
     return f"FROM ({' UNION ALL BY NAME '.join(f'({row})' for row in rows)}) ORDER BY database, schema, name"
 
 

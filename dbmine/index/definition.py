@@ -58,14 +58,16 @@ def read(connection: Connection, index: Index, name: Name) -> tuple[Recipe, Cont
     return recipe, Contents(fingerprint, [Segment(**segment) for segment in segments], bins)
 
 
-def intact(index: Index, parts: tuple[str, ...] = SEALED) -> str:
-    """A test, on the definition's row, that it and these side tables are as they were written."""
-    seals = (f"seals.{part} = {layout.seal(index[part])}" for part in parts)
-    return " AND ".join(["seals.segments = hash(segments, baskets, items)", *seals])
+def intact(index: Index, parts: tuple[str, ...] = SEALED) -> tuple[str, str]:
+    """A test that the definition and these side tables are as they were written, and the FROM items that it needs."""
+    tests = (f"seals.{part} = sealed_{part}.seal" for part in parts)
+    sums = commas(f"{layout.seal(index[part])} AS sealed_{part}" for part in parts)
+    return " AND ".join(["seals.segments = hash(segments, baskets, items)", *tests]), sums
 
 
 def is_sound(connection: Connection, index: Index) -> bool:
-    test = f"SELECT hash_probe = {HASH_PROBE} AND {intact(index)} FROM {index['index']}"
+    unaltered, sums = intact(index)
+    test = f"SELECT hash_probe = {HASH_PROBE} AND {unaltered} FROM {index['index']}, {sums}"
     return session.binds(connection, test) and session.execute(connection, test) == [(True,)]
 
 

@@ -16,9 +16,9 @@ from dbmine.language.cursor import CLOSERS, OPENERS
 from dbmine.language.tokens import tokenize
 from dbmine.options import FUNCTIONS
 from dbmine.registration import MACROS
-from dbmine.watch import Watch
 from dbmine.session import Connection
 from dbmine.sqltext import Name, commas, show_name
+from dbmine.watch import Watch
 
 
 def plain_message(error: duckdb.Error) -> str:
@@ -41,7 +41,7 @@ def check_source(connection: Connection, name: Name, index: Index, parts: dict[s
     cause = missing_table(connection, index, recipe.tables)
     if cause is None:
         try:
-            session.relation(connection, f"FROM {index['check']}")
+            session.probe(connection, f"FROM {index['check']}")
             return
         except duckdb.Error as error:
             cause = str(error).splitlines()[0].rstrip("!.")
@@ -68,14 +68,14 @@ def _check_arguments(message: str, sql: str) -> None:
 
 
 def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch: Watch) -> str:
-    message, names = plain_message(error) if watch.planned else str(error), watch.indexes
+    message = plain_message(error) if watch.planned else str(error)
     _check_arguments(message, sql)
     if watch.planned and "UNNEST() can only be applied to lists" in message:
         return f"{message}. ITEMS, and the antecedent, consequent and items of a table, must be lists."
     unbound = isinstance(error, duckdb.CatalogException | duckdb.BinderException | duckdb.IOException)
     if not unbound or session.is_aborted(connection):
         return message
-    for name in reversed(names):
+    for name, on_kept_columns in reversed(watch.indexes):
         index, parts, recipe, _ = open_index(connection, name)
         for table in layout.TABLES:
             if table not in parts:
@@ -83,18 +83,19 @@ def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch
         if not definition.is_sound(connection, index):
             raise layout.damaged(name, "its tables have been altered")
         try:
-            session.relation(connection, f"FROM {index['check']}")
+            session.probe(connection, f"FROM {index['check']}")
         except duckdb.Error as unreadable:
             if str(unreadable).splitlines()[0] == message.splitlines()[0]:
                 check_source(connection, name, index, parts, recipe)
-        if '"dbmine_position"' in message or "KEEP" in message:
+        if lacking := re.search(r'(?:Referenced column|a column named) "(.*)"', message):
             kept = session.relation(connection, f"FROM {index['baskets']}").columns[1:]
-            raise Error(_not_kept(name, message, kept))
+            named = {token.value.lower() for token in tokenize(on_kept_columns) if token.is_name}
+            if lacking[1].lower() in named - set(map(str.lower, kept)):
+                raise Error(_not_kept(name, lacking[1], kept))
     return message
 
 
-def _not_kept(name: Name, message: str, kept: list[str]) -> str:
-    column = message.splitlines()[0].split('"')[-2]
+def _not_kept(name: Name, column: str, kept: list[str]) -> str:
     return (
         f"The mining index {show_name(name)} does not keep a column named {column}; it has {commas(kept)}."
         f"{nearest(column, kept, close=True)} WHERE, PER and CONTEXT use kept columns: add KEEP ({show_name((column,))})"

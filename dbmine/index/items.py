@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from dbmine.index.rows import Reading
 from dbmine.language.syntax import Hierarchy
 from dbmine.sqltext import commas, literal, template
+from dbmine.watch import TOKEN
 
 
 def hierarchy_rows(hierarchy: Hierarchy) -> str:
@@ -42,7 +43,7 @@ class Itemising:
         if shape.wide:
             bins = {column.expression.name: column.bins for column in shape.columns}
             how = json.dumps({"flags": shape.kind == "FLAGS", "bins": bins, "missing": shape.missing})
-            leaves = template("steps/labels", values=leaves, rows=rows, how=literal(how))
+            leaves = template("steps/labels", values=leaves, rows=rows, how=literal(how), token=TOKEN)
         else:
             leaves = f"SELECT *, dbmine_value AS item FROM ({leaves})"
         if self.hierarchy is None:
@@ -67,7 +68,7 @@ class Itemising:
 
     def items(self, counts: str) -> str:
         """The items of `counts`, numbered in their sort order, with what is known about each."""
-        numbered = f"SELECT (row_number() OVER (ORDER BY item))::INTEGER AS id, * FROM ({counts})"
+        numbered = f"SELECT (row_number() OVER (ORDER BY item ASC))::INTEGER AS id, * FROM ({counts})"
         details = "NULL::VARCHAR AS column_name, NULL::VARCHAR AS value, NULL::DOUBLE AS low, NULL::DOUBLE AS high"
         items = f"SELECT *, {details} FROM ({numbered})"
         if self.reading.shape.wide:

@@ -7,14 +7,14 @@ from dbmine.sqltext import Name, quote, show_name
 
 FORMAT_VERSION = 1
 
-SEGMENT_BITS = 20  # A basket's position is its segment's number, then this many bits of offset.
-SEGMENT_ENTRIES = 1 << 24  # Segments of long baskets hold fewer of them, to stay near this size.
+SEGMENT_BITS = 32  # A basket's position is its segment's number, then this many bits of offset.
+SEGMENT_CELLS = 1 << 23  # About a million baskets. Memory while building follows this, and so does a rewrite's cost.
 MAX_SMALL_SEGMENTS = 16  # Each refresh adds a segment. Past this many small ones, the next merges them.
 
 MAX_BASKETS = 2**31 - 1
 MAX_ITEMS = 10_000_000
 MAX_ENTRIES = 1_000_000_000
-MAX_GATHERED_BYTES = 2**31 - 1  # The bitmaps that one question uses travel in one Arrow array.
+MAX_BYTES = 2_000_000_000  # The bitmaps that a question uses travel in one Arrow array.
 
 TABLES = ("index", "items", "bitmaps", "baskets")
 VIEWS = ("source", "check", "hierarchy")
@@ -26,7 +26,7 @@ HASH_PROBE = "hash(1, 'mining index probe', 'mining'::BLOB, 2.5::DOUBLE, [3], {'
 
 def seal(table: str) -> str:
     """A sum over a side table that any edit changes."""
-    return f"(SELECT coalesce(sum(hash(hash(*COLUMNS(*)))), 0) FROM {table})"
+    return f"(SELECT coalesce(sum(hash(hash(*COLUMNS(*)))), 0) AS seal FROM {table})"
 
 
 @dataclass(frozen=True)

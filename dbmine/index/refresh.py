@@ -14,7 +14,7 @@ from dbmine.index.definition import Contents, Recipe, Segment
 from dbmine.index.items import Itemising
 from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.rows import Reading
-from dbmine.index.staging import Stage, staging
+from dbmine.index.staging import Kept, Stage, staging
 from dbmine.progress import Report
 from dbmine.session import Connection
 from dbmine.sqltext import commas, literal, quote
@@ -61,16 +61,17 @@ def _patch(stage: Stage, index: Index, old: Contents, now: dict[str, Any]) -> tu
     if any(now[part] != old.fingerprint[part] for part in ("types", "hierarchy")):
         return None
     for kept, condition in _guesses(stage, index, old, now):
-        staged = stage.read(index["source"], condition)
+        stage.read(index["source"], condition)
+        staged = stage.fingerprint()
         if all(
             staged[part] + sum(getattr(segment, part) for segment in kept) == now[part] for part in ("rows", "hash")
         ):
             if stage.name_items(all_rows=index["source"]) != old.quantile_bins:
                 return None
             numbers = [segment.segment for segment in kept]
-            entries = stage.value(f"SELECT coalesce(sum(count), 0) FROM {index['bitmaps']} WHERE segment IN {numbers}")
-            stage.number_baskets(kept, entries)
-            stage.encode()
+            totals = "coalesce(sum(count), 0), coalesce(sum(octet_length(bitmap)), 0)"
+            entries, size = stage.value(f"SELECT ({totals}) FROM {index['bitmaps']} WHERE segment IN {numbers}")
+            stage.cut_segments(Kept(kept, entries, size), now["rows"] if stage.itemising.reading.shape.wide else None)
             dropped = [segment for segment in old.segments if segment not in kept]
             return Contents(now, kept + stage.segments, old.quantile_bins), dropped
     return None

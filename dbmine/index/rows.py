@@ -116,7 +116,7 @@ class Reading:
 }} AS fingerprint
 FROM {rows}"""
 
-    def baskets(self, rows: str, position: str, extra: tuple[str, ...] = ()) -> str:
+    def baskets(self, rows: str, extra: tuple[str, ...] = ()) -> str:
         """A row per basket: its position, keys and kept values, and the name of a kept column that varies in it."""
         columns, varies = [*self.keys, *extra], []
         for number, (entry, aggregate) in enumerate(self.kept):
@@ -129,13 +129,13 @@ FROM {rows}"""
             rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows})"
         columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL::VARCHAR AS dbmine_varies")
         grouped = f"SELECT {commas(columns)}\nFROM {rows}\nWHERE {self.has_key}\nGROUP BY {commas(self.keys)}"
-        return f"SELECT {position} AS dbmine_position, * FROM (\n{grouped}\n)"
+        return f"SELECT (row_number() OVER () - 1)::INTEGER AS dbmine_position, * FROM (\n{grouped}\n)"
 
-    def named_baskets(self, baskets: str) -> str:
+    def named_baskets(self, baskets: str, position: str = "dbmine_position") -> str:
         """`baskets` with the column names that users see."""
         kept = {f"dbmine_kept_{number}_value": entry.name for number, (entry, _) in enumerate(self.kept)}
         columns = commas(f"{column} AS {quote(name)}" for column, name in (self.keys | kept).items())
-        return f"SELECT dbmine_position, {columns} FROM {baskets}"
+        return f"SELECT {position} AS dbmine_position, {columns} FROM {baskets}"
 
     def variation(self, baskets: str) -> str:
         """A scalar subquery for the complaint about a kept column that varies inside a basket, or NULL."""

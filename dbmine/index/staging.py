@@ -12,132 +12,152 @@ from dbmine.errors import Error
 from dbmine.index import layout
 from dbmine.index.definition import Segment
 from dbmine.index.items import Itemising
-from dbmine.index.layout import SEGMENT_BITS
 from dbmine.progress import Report
 from dbmine.session import Connection
-from dbmine.sqltext import with_steps
+from dbmine.sqltext import commas, with_steps
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The part of an index that stays, and so counts towards its limits."""
+
+    segments: list[Segment] = field(default_factory=list)
+    entries: int = 0
+    bytes: int = 0
 
 
 @dataclass
 class Stage:
+    """Call read, name_items and cut_segments in turn. They end in the tables dbmine_bitmaps and dbmine_baskets."""
+
     connection: Connection
     itemising: Itemising
     report: Report
-    cells: str = ""
+    rows: int = 0
+    is_sorted: bool = False
+    items: int = 0
     segments: list[Segment] = field(default_factory=list)
-    first_segment: int = 0
-    segment_size: int = 1
-    _tables: set[str] = field(default_factory=set)
+    tables: set[str] = field(default_factory=set)
 
-    def put(self, table: str, query: str) -> int:
-        self._tables.add(table)
+    def put(self, table: str, query: str, append: bool = False) -> int:
+        self.tables.add(table)
         # A complaint from a UDF must not abort the caller's transaction.
         with watch.watching(lenient=True) as listener:
-            if "dbmine_token" in query:
-                query = with_steps({"dbmine_token": f"SELECT {listener.token} AS token"}, f"FROM ({query})")
-            ((count,),) = session.execute(self.connection, f"CREATE OR REPLACE TEMP TABLE {table} AS {query}")
+            statement = f"INSERT INTO {table}" if append else f"CREATE OR REPLACE TEMP TABLE {table} AS"
+            ((count,),) = session.execute(self.connection, f"{statement} {listener.sign(query)}")
         if listener.errors:
             raise listener.errors[0]
         return count
 
-    def drop(self, *tables: str) -> None:
-        if tables:
-            session.execute(self.connection, ";".join(f"DROP TABLE IF EXISTS temp.main.{table}" for table in tables))
-        self._tables -= set(tables)
-
     def value(self, query: str) -> Any:
         return session.execute(self.connection, query)[0][0]
 
-    def read(self, rows: str, condition: str = "true") -> dict[str, Any]:
-        """Copy source rows, and return the fingerprint of the copy."""
+    def _in_key_order(self, query: str) -> str:
+        """Sorted, each segment's rows group and join in memory, and recent baskets, which change most, lie together."""
+        self.is_sorted = True
+        return f"{query} ORDER BY {commas(f'{key} ASC' for key in self.itemising.reading.keys)}"
+
+    def read(self, rows: str, condition: str = "true") -> None:
         self.report("reading the source", 0.0)
-        reading = self.itemising.reading
-        self.put("dbmine_rows", f"FROM {reading.keyed(rows)} AS source WHERE {condition}")
-        return self.value(reading.fingerprint("dbmine_rows", self.itemising.hierarchy))
+        self.is_sorted = False
+        query = f"FROM {self.itemising.reading.keyed(rows)} AS source WHERE {condition}"
+        # Rows for several segments must be sorted, and doing it now saves writing them twice.
+        if condition == "true" and session.estimated_rows(self.connection, query) > layout.SEGMENT_CELLS:
+            query = self._in_key_order(query)
+        self.rows = self.put("dbmine_rows", query)
+
+    def fingerprint(self, condition: str = "true") -> dict[str, Any]:
+        rows = f"(FROM dbmine_rows WHERE {condition})"
+        return self.value(self.itemising.reading.fingerprint(rows, self.itemising.hierarchy))
 
     def name_items(self, all_rows: str | None = None) -> str:
         """Map the staged values to items, and return the quantile bins. Bins are cut over `all_rows` if given."""
-        self.report("naming items", 0.25)
+        self.report("naming items", 0.4 if self.is_sorted else 0.1)
         itemising, wide = self.itemising, self.itemising.reading.shape.wide
-        self.cells = f"({itemising.cells('dbmine_rows')})"
-        if wide:
-            self.put("dbmine_cells", f"FROM {self.cells}")
-            self.cells = "dbmine_cells"
-        rows, cells = "dbmine_rows", self.cells
-        if wide and all_rows:
-            rows, cells = all_rows, f"({itemising.cells(itemising.reading.keyed(all_rows))})"
-        for table, query in itemising.dictionary(rows, cells).items():
-            self.put(table, query)
+        rows = itemising.reading.keyed(all_rows) if wide and all_rows else "dbmine_rows"
+        steps = itemising.dictionary(rows, f"({itemising.cells(rows)})")
+        if itemising.is_mapped:
+            for table, query in steps.items():
+                self.put(table, query)
+            steps = {}
         if itemising.hierarchy and (cycle := self.value(f"SELECT {itemising.cycle}")):
             raise Error(cycle)
-        items = self.put(
-            "dbmine_items", f"SELECT (row_number() OVER ())::INTEGER AS id, * FROM ({itemising.cell_counts})"
-        )
-        layout.check_limit(items, layout.MAX_ITEMS, "distinct items")
+        numbered = f"SELECT (row_number() OVER ())::INTEGER - 1 AS id, * FROM ({itemising.cell_counts})"
+        self.items = self.put("dbmine_items", with_steps(steps, numbered))
+        layout.check_limit(self.items, layout.MAX_ITEMS, "distinct items")
         if not wide:
             return ""
         # Text for a time with a zone follows the session's zone, so a change of zone changes items too.
-        labels = "(list(DISTINCT item ORDER BY item) FILTER (by_quantile))::VARCHAR"
+        labels = "(list(DISTINCT item ORDER BY item ASC) FILTER (by_quantile))::VARCHAR"
         return self.value(f"SELECT concat(current_setting('TimeZone'), {labels}) FROM dbmine_dictionary")
 
-    def number_baskets(self, kept: list[Segment], kept_entries: int) -> None:
-        """Give the staged baskets positions in new segments. Key order keeps recent baskets together."""
-        self.report("numbering baskets", 0.35)
+    def _slices(self, rows_each: int) -> Iterator[tuple[str, float]]:
+        """Runs of about so many staged rows that split no basket, each with the share of all rows before it."""
+        if self.rows <= rows_each:
+            yield "dbmine_rows", 0
+            return
+        if not self.is_sorted:
+            self.report("sorting rows", 0.15)
+            self.put("dbmine_rows", self._in_key_order("FROM dbmine_rows"))
+        reading, rows = self.itemising.reading, self.rows
+        base, start, size = self.value("SELECT coalesce(min(rowid), 0) FROM dbmine_rows"), 0, rows_each
+        same_key = " AND ".join(f"earlier.{key} IS NOT DISTINCT FROM cut.{key}" for key in reading.keys)
+        while start + size < rows:
+            end = self.value(f"""
+                SELECT min(earlier.rowid) - {base} FROM dbmine_rows AS earlier, dbmine_rows AS cut
+                WHERE cut.rowid = {base + start + size} AND {same_key}
+                    AND earlier.rowid BETWEEN {base + start} AND {base + start + size}
+            """)
+            if end > start:
+                yield f"(FROM dbmine_rows WHERE rowid >= {base + start} AND rowid < {base + end})", start / rows
+            start, size = end, rows_each if end > start else 2 * size
+        yield f"(FROM dbmine_rows WHERE rowid >= {base + start})", start / max(rows, 1)
+
+    def _number_baskets(self, rows: str, number: int, append: bool) -> Segment:
         reading = self.itemising.reading
         sums = "count(*) AS dbmine_row_count", f"sum({reading.row_hash}) AS dbmine_hash"
-        number = f"row_number() OVER (ORDER BY {', '.join(reading.keys)}) - 1"
-        entries = self.value("SELECT coalesce(sum(count), 0) FROM dbmine_items")
-        layout.check_limit(entries + kept_entries, layout.MAX_ENTRIES, "pairs of basket and item")
-        baskets = self.put("dbmine_baskets", reading.baskets("dbmine_rows", number, sums))
-        layout.check_limit(baskets + sum(segment.baskets for segment in kept), layout.MAX_BASKETS, "baskets")
-        self.first_segment = max((segment.segment + 1 for segment in kept), default=0)
-        self.segment_size = max(1, min(1 << SEGMENT_BITS, layout.SEGMENT_ENTRIES * baskets // max(entries, 1)))
-        totals = session.execute(
-            self.connection,
-            f"""SELECT dbmine_position // {self.segment_size} + {self.first_segment}, count(*),
-                sum(dbmine_row_count), sum(dbmine_hash), any_value({reading.variation("dbmine_baskets")})
-            FROM dbmine_baskets GROUP BY 1 ORDER BY 1""",
+        baskets = self.put("dbmine_grouped", reading.baskets(rows, sums))
+        totals = (
+            f"coalesce(sum(dbmine_row_count), 0), coalesce(sum(dbmine_hash), 0), {reading.variation('dbmine_grouped')}"
         )
-        if totals and totals[0][-1]:
-            raise Error(totals[0][-1])
-        self.segments = [Segment(*row[:-1]) for row in totals]
+        row_count, hash_sum, variation = self.value(f"SELECT ({totals}) FROM dbmine_grouped")
+        if variation:
+            raise Error(variation)
+        position = f"{number << layout.SEGMENT_BITS}::BIGINT + dbmine_position"
+        self.put("dbmine_baskets", reading.named_baskets("dbmine_grouped", position), append)
+        return Segment(number, baskets, row_count, hash_sum)
 
-    @property
-    def baskets(self) -> str:
-        """The staged baskets as they are stored."""
-        size = self.segment_size
-        position = f"(dbmine_position // {size} + {self.first_segment} << {SEGMENT_BITS}) + dbmine_position % {size}"
-        return f"SELECT * REPLACE ({position} AS dbmine_position) FROM ({self.itemising.reading.named_baskets('dbmine_baskets')})"
-
-    def encode(self) -> None:
-        """Fill dbmine_bitmaps, holding one segment in memory at a time."""
+    def _encode(self, rows: str, segment: Segment, append: bool) -> int:
+        """Return the size of the segment's bitmaps."""
         from dbmine.index.bitmaps import encode
         from dbmine.miners.baskets import holders_from_entries
 
-        self.report("pairing baskets and items", 0.5)
-        entries = self.itemising.entries(self.cells, "dbmine_baskets", "dbmine_items")
-        entries = f"(SELECT position::INTEGER AS position, id - 1 AS id FROM ({entries}))"
-        if len(self.segments) > 1:
-            self.put("dbmine_entries", f"FROM {entries}")
-            self.drop("dbmine_rows", "dbmine_cells")
-            entries = "dbmine_entries"
-        items = self.value("SELECT count(*) FROM dbmine_items")
-        self.put(
-            "dbmine_bitmaps", "SELECT 0 AS segment, item, 0 AS count, ''::BLOB AS bitmap FROM dbmine_items LIMIT 0"
+        entries = self.itemising.entries(f"({self.itemising.cells(rows)})", "dbmine_grouped", "dbmine_items")
+        positions, ids = session.relation(self.connection, entries).to_arrow_table().columns
+        bitmaps = encode(holders_from_entries(ids.to_numpy(), positions.to_numpy(), self.items, segment.baskets))
+        named = f"""SELECT {segment.segment} AS segment, item, encoded.count::INTEGER AS count, bitmap
+            FROM dbmine_encoded AS encoded JOIN dbmine_items USING (id)"""
+        with session.registered(self.connection, {"dbmine_encoded": bitmaps}):
+            self.put("dbmine_bitmaps", named, append)
+        return bitmaps["bitmap"].nbytes
+
+    def cut_segments(self, kept: Kept, counted_rows: int | None = None) -> None:
+        """Index the staged rows, one segment in memory at a time. `counted_rows` is what name_items saw, if more."""
+        cells = self.value("SELECT coalesce(sum(count), 0) FROM dbmine_items")
+        layout.check_limit(
+            cells + kept.entries * (counted_rows is None), layout.MAX_ENTRIES, "pairs of basket and item"
         )
-        for number, segment in enumerate(self.segments):
-            self.report("writing bitmaps", 0.75 + 0.2 * number / len(self.segments))
-            first = number * self.segment_size
-            within = f"position BETWEEN {first} AND {first + segment.baskets - 1}" if len(self.segments) > 1 else "true"
-            query = f"SELECT id, position - {first} FROM {entries} WHERE {within}"
-            ids, positions = session.relation(self.connection, query).to_arrow_table().columns
-            bitmaps = encode(holders_from_entries(ids.to_numpy(), positions.to_numpy(), items, segment.baskets))
-            with session.registered(self.connection, "dbmine_encoded", bitmaps):
-                session.execute(
-                    self.connection,
-                    f"""INSERT INTO dbmine_bitmaps SELECT {segment.segment}, item, encoded.count, bitmap
-                    FROM dbmine_encoded AS encoded JOIN dbmine_items USING (id)""",
-                )
+        rows = counted_rows or self.rows
+        number = max((segment.segment + 1 for segment in kept.segments), default=0)
+        size, baskets = kept.bytes, sum(segment.baskets for segment in kept.segments)
+        for index, (part, done) in enumerate(self._slices(max(1, layout.SEGMENT_CELLS * rows // max(cells, rows, 1)))):
+            self.report("writing bitmaps", 0.5 + 0.45 * done)
+            segment = self._number_baskets(part, number + index, append=index > 0)
+            layout.check_limit(baskets := baskets + segment.baskets, layout.MAX_BASKETS, "baskets")
+            layout.check_limit(
+                size := size + self._encode(part, segment, index > 0), layout.MAX_BYTES, "bytes of bitmaps"
+            )
+            self.segments += [segment] * (segment.baskets > 0)
 
 
 @contextmanager
@@ -147,4 +167,5 @@ def staging(connection: Connection, itemising: Itemising, report: Report) -> Ite
         yield stage
     finally:
         with suppress(duckdb.TransactionException):  # An aborted transaction takes the tables with it.
-            stage.drop(*stage._tables)
+            if stage.tables:
+                session.execute(connection, ";".join(f"DROP TABLE IF EXISTS temp.main.{name}" for name in stage.tables))

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT, Catalog, Scratch
+from dbmine.kernels.catalog import Catalog, Scratch
 from dbmine.kernels.compiler import Array, inline, kernel
-from dbmine.kernels.rules import split
+from dbmine.kernels.rules import allowed_sides
 from dbmine.kernels.sink import VISITED, Sink, emit_rule, running
 from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
 from dbmine.kernels.tree import SUPPORT, Tree, Walk, advance, child, enter
@@ -80,6 +80,16 @@ def _admit(rivals: Rivals, point: Point) -> None:
     rivals.size[0] = size + 1
 
 
+@inline
+def _split(walk: Walk, length: int, consequent: int) -> int:
+    """Deal the path into walk.left and walk.right by the bits of `consequent`; return the left's size."""
+    size = 0
+    for index in range(length):
+        walk.left[index - size] = walk.right[size] = walk.path[index]
+        size += consequent >> index & 1
+    return length - size
+
+
 @kernel
 def enumerate_front(
     catalog: Catalog,
@@ -104,10 +114,8 @@ def enumerate_front(
             sink.state[VISITED] += whole
             for subset in range(1 << depth):
                 subsets[subset | 1 << depth] = child(tree, subsets[subset], walk.path[depth])
-            k, may_lead, may_follow = tree.nodes[walk.nodes[depth], SUPPORT], 0, 0
-            for index in range(length):
-                may_lead |= (catalog.roles[walk.path[index]] & ANTECEDENT != 0) << index
-                may_follow |= (catalog.roles[walk.path[index]] & CONSEQUENT != 0) << index
+            k = tree.nodes[walk.nodes[depth], SUPPORT]
+            may_lead, may_follow = allowed_sides(catalog, walk.path[:length])
             for consequent in range(1, whole):
                 if consequent & ~may_follow or (whole ^ consequent) & ~may_lead:
                     continue
@@ -120,7 +128,7 @@ def enumerate_front(
                     continue
                 if first_failure(limits, k, a, b, length) != PASSED:
                     continue
-                left, right = walk.left[: split(walk, length, consequent)], walk.right[:size]
+                left, right = walk.left[: _split(walk, length, consequent)], walk.right[:size]
                 if not (limits.non_redundant and redundant(catalog, limits, scratch, POSITIVE, left, right, k, a, b)):
                     _admit(rivals, point)
                     emit_rule(sink, catalog.codes, left, right, k, a, b)

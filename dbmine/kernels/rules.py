@@ -1,33 +1,58 @@
 """Rules from a tree of frequent itemsets."""
 
-from dbmine.kernels.compiler import Array, helper, inline, kernel
-from dbmine.kernels.sink import Sink, emit_rule, running
+from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT, Catalog
+from dbmine.kernels.compiler import Array, inline, kernel
+from dbmine.kernels.sink import LEFT, RIGHT, Sink, finish_rule, reserve, running
 from dbmine.kernels.thresholds import PASSED, Thresholds, first_failure
 from dbmine.kernels.tree import MAX_DEPTH, SUPPORT, Tree, Walk, advance, child, enter
 
 
 @inline
-def split(walk: Walk, length: int, consequent: int) -> int:
-    """Deal the path into walk.left and walk.right by the bits of `consequent`; return the left's size."""
-    left = right = 0
-    for index in range(length):
-        walk.left[left] = walk.right[right] = walk.path[index]
-        chosen = consequent >> index & 1
-        left += 1 - chosen
-        right += chosen
-    return left
+def allowed_sides(catalog: Catalog, path: Array) -> tuple[int, int]:
+    """A bit for each place in the path whose item may be in an antecedent, and likewise for a consequent."""
+    may_lead = may_follow = 0
+    for index in range(len(path)):
+        may_lead |= (catalog.roles[path[index]] & ANTECEDENT != 0) << index
+        may_follow |= (catalog.roles[path[index]] & CONSEQUENT != 0) << index
+    return may_lead, may_follow
 
 
 @inline
-def _support(tree: Tree, node: int, items: Array) -> int:
-    for item in items:
-        node = child(tree, node, item)
+def _sort_path(codes: Array, walk: Walk, length: int) -> None:
+    """Put the path's codes in order in walk.left, and each one's place in the path in walk.right."""
+    for index in range(length):
+        walk.right[MAX_DEPTH + index] = codes[walk.path[index]]
+    unsorted = walk.right[MAX_DEPTH : MAX_DEPTH + length]
+    for index in range(length):
+        code, place = unsorted[index], 0
+        for other in unsorted:
+            place += other < code
+        walk.left[place], walk.right[place] = code, index
+
+
+@inline
+def _emit(sink: Sink, walk: Walk, length: int, consequent: int, k: int, a: int, b: int) -> None:
+    """Deal the sorted path to the two sides, by the bits of `consequent`."""
+    if reserve(sink, 1, length, length):
+        left, right, size = sink.left[sink.state[LEFT] :], sink.right[sink.state[RIGHT] :], 0
+        for index in range(length):
+            left[index - size] = right[size] = walk.left[index]
+            size += consequent >> walk.right[index] & 1
+        finish_rule(sink, length - size, size, k, a, b)
+
+
+@inline
+def _support(tree: Tree, walk: Walk, node: int, places: int, first: int, length: int) -> int:
+    """The count of `node` together with the path's items from `first` on that `places` has bits for."""
+    for index in range(first, length):
+        if places >> index & 1:
+            node = child(tree, node, walk.path[index])
     return tree.nodes[node, SUPPORT]
 
 
-@helper
-def _widen(tree: Tree, codes: Array, limits: Thresholds, walk: Walk, sink: Sink, length: int, confident: int) -> None:
-    """Emit the rules with several consequents. Each of those must be `confident` alone, a bit per position."""
+@inline
+def _widen(tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, length: int, confident: int, must: int) -> None:
+    """Emit the rules with several consequents: all that `must` be there, and only those `confident` alone."""
     count = tree.nodes[walk.nodes[length - 1], SUPPORT]
     consequent, size, index = 0, 0, length - 1
     while running(sink):
@@ -43,15 +68,13 @@ def _widen(tree: Tree, codes: Array, limits: Thresholds, walk: Walk, sink: Sink,
             wider = consequent | 1 << index
             promising = True
             if size:
-                left = walk.left[: split(walk, length, wider)]
                 # The items before the first consequent are a prefix of the path, whose node is known.
-                left_count = _support(tree, walk.nodes[index - 1] if index else -1, left[index:])
+                left_count = _support(tree, walk, walk.nodes[index - 1] if index else -1, ~wider, index, length)
                 promising = count / left_count >= limits.min_confidence
-                if promising:
-                    right = walk.right[: size + 1]
-                    right_count = _support(tree, -1, right)
+                if promising and not must & ~wider:
+                    right_count = _support(tree, walk, -1, wider, index, length)
                     if first_failure(limits, count, left_count, right_count, length) == PASSED:
-                        emit_rule(sink, codes, left, right, count, left_count, right_count)
+                        _emit(sink, walk, length, wider, count, left_count, right_count)
             if promising and size + 1 < min(limits.max_consequent, length - 1):
                 consequent = wider
                 size += 1
@@ -59,7 +82,9 @@ def _widen(tree: Tree, codes: Array, limits: Thresholds, walk: Walk, sink: Sink,
 
 
 @kernel
-def derive_rules(tree: Tree, codes: Array, limits: Thresholds, walk: Walk, sink: Sink, first: int, last: int) -> None:
+def derive_rules(
+    catalog: Catalog, tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, first: int, last: int
+) -> None:
     # memo[depth * MAX_DEPTH + i] is the node of the path without its i-th item: one step from its parent's.
     without = walk.memo
     for root in range(first, last):
@@ -72,14 +97,17 @@ def derive_rules(tree: Tree, codes: Array, limits: Thresholds, walk: Walk, sink:
                 without[row + index] = child(tree, without[row - MAX_DEPTH + index], walk.path[depth])
             without[row + depth] = walk.nodes[depth - 1]
             for index in range(length):
-                left_count = tree.nodes[without[row + index], SUPPORT]
-                if count / left_count < limits.min_confidence:
-                    continue
-                confident |= 1 << index
-                right_count = tree.nodes[tree.roots[walk.path[index]], SUPPORT]
-                if first_failure(limits, count, left_count, right_count, length) == PASSED:
-                    split(walk, length, 1 << index)
-                    emit_rule(sink, codes, walk.left[:depth], walk.right[:1], count, left_count, right_count)
-            if limits.max_consequent > 1 and length > 2:
-                _widen(tree, codes, limits, walk, sink, length, confident)
+                confident |= (count / tree.nodes[without[row + index], SUPPORT] >= limits.min_confidence) << index
+            if confident:
+                may_lead, may_follow = allowed_sides(catalog, walk.path[:length])
+                confident, must = confident & may_follow, ~may_lead & (1 << length) - 1
+                _sort_path(catalog.codes, walk, length)
+                for index in range(length):
+                    if confident >> index & 1 and not must & ~(1 << index):
+                        left_count = tree.nodes[without[row + index], SUPPORT]
+                        right_count = tree.nodes[tree.roots[walk.path[index]], SUPPORT]
+                        if first_failure(limits, count, left_count, right_count, length) == PASSED:
+                            _emit(sink, walk, length, 1 << index, count, left_count, right_count)
+                if limits.max_consequent > 1 and length > 2:
+                    _widen(tree, limits, walk, sink, length, confident, must)
             depth = advance(tree, walk, depth)

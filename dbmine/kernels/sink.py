@@ -64,18 +64,22 @@ def emit_itemset(sink: Sink, codes: Array, items: Array, count: int) -> None:
 
 
 @inline
-def emit_rule(
-    sink: Sink, codes: Array, left: Array, right: Array, count: int, left_count: int, right_count: int
-) -> bool:
+def finish_rule(sink: Sink, left_size: int, right_size: int, count: int, left_count: int, right_count: int) -> None:
+    """Add the row for a rule whose items have just been written."""
     state = sink.state
+    row = sink.rows[state[ROWS]]
+    row[LEFT_SIZE], row[RIGHT_SIZE] = left_size, right_size
+    row[COUNT], row[LEFT_COUNT], row[RIGHT_COUNT] = count, left_count, right_count
+    state[LEFT] += left_size
+    state[RIGHT] += right_size
+    state[ROWS] += 1
+
+
+@helper
+def emit_rule(sink: Sink, codes: Array, left: Array, right: Array, k: int, a: int, b: int) -> bool:
     if not reserve(sink, 1, 2 * len(left), 2 * len(right)):
         return False
-    _write_sorted(sink.left[state[LEFT] :], codes, left)
-    _write_sorted(sink.right[state[RIGHT] :], codes, right)
-    row = sink.rows[state[ROWS]]
-    row[LEFT_SIZE], row[RIGHT_SIZE] = len(left), len(right)
-    row[COUNT], row[LEFT_COUNT], row[RIGHT_COUNT] = count, left_count, right_count
-    state[LEFT] += len(left)
-    state[RIGHT] += len(right)
-    state[ROWS] += 1
+    _write_sorted(sink.left[sink.state[LEFT] :], codes, left)
+    _write_sorted(sink.right[sink.state[RIGHT] :], codes, right)
+    finish_rule(sink, len(left), len(right), k, a, b)
     return True

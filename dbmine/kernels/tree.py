@@ -79,7 +79,7 @@ def _grow_root(catalog: Catalog, work: Workspace, floors: Array, sink: Sink, roo
 
 @kernel
 def grow(catalog: Catalog, floors: Array, sizes: Array, work: Workspace, sink: Sink, first: int, last: int) -> None:
-    """Grow the itemsets whose rarest item is in [first, last). One of n items needs a count of floors[n]."""
+    """Grow the itemsets whose last-ranked item is in [first, last) and has a role. Length n needs floors[n]."""
     for root in range(first, last):
         node = sink.state[ROWS]
         if not reserve(sink, 1, 0, 0):
@@ -87,7 +87,7 @@ def grow(catalog: Catalog, floors: Array, sizes: Array, work: Workspace, sink: S
         row = sink.rows[node]
         row[ITEM], row[SUPPORT], row[CHILDREN], row[FANOUT] = root, catalog.counts[root], 0, 0
         sink.state[ROWS] += 1
-        if len(floors) > 2 and catalog.counts[root] >= floors[2]:
+        if len(floors) > 2 and catalog.counts[root] >= floors[2] and catalog.roles[root]:
             _grow_root(catalog, work, floors, sink, root, node)
         sizes[root] = sink.state[ROWS] - node
 

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import duckdb
 
 from dbmine.errors import Error
 from dbmine.language.cursor import CLOSERS, OPENERS, Cursor
+from dbmine.language.expressions import columns_in, has_subquery
 from dbmine.language.statements import function_call, parse_command, parse_mine, starts_command
-from dbmine.language.syntax import Command
+from dbmine.language.syntax import Command, Mine
 from dbmine.language.tokens import Kind, Token, tokenize
 from dbmine.sqltext import literal
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
-_WRITERS = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
+_RUNNERS = ("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,13 @@ class Query:
     only_reads: bool
     parameters: Parameters = None
     must_run: bool = False  # It is not the script's last, so nobody will read it.
-    # For a statement that stores what it mines: its text, as SQL and MINE calls by turns.
-    pieces: tuple[str, ...] = ()
+    # The MINE statements that can run ahead of this one, and the SQL before, between and after them.
+    minings: tuple[Mine, ...] = ()
+    around: tuple[str, ...] = ()
 
-    @property
-    def stores_mining(self) -> bool:
-        return len(self.pieces) > 1
-
-    @property
-    def minings(self) -> tuple[str, ...]:
-        return self.pieces[1::2]
-
-    def with_stand_ins(self, stand_ins: list[str]) -> "Query":
-        pieces = list(self.pieces)
-        pieces[1::2] = stand_ins
-        return replace(self, sql="".join(pieces), pieces=())
+    def with_stand_ins(self, queries: list[str]) -> "Query":
+        sql = "".join(before + query for before, query in zip(self.around, [*queries, ""], strict=True))
+        return replace(self, sql=sql, must_run=True, minings=(), around=())
 
 
 def _find_minings(tokens: list[Token]) -> set[int]:
@@ -70,26 +64,27 @@ class _Rewriter(Cursor):
     def __init__(self, sql: str, values: Mapping[str, Any]) -> None:
         super().__init__(sql)
         self.values, self.minings = values, _find_minings(self.tokens)
-        self.rewritten: dict[int, tuple[str, int]] = {}
+        self.rewritten: dict[int, tuple[Mine, int]] = {}
 
     def text(self, first: int, last: int) -> str:
         return "".join(self.pieces(first, last, inline=True))
 
-    def _mining(self, at: int) -> tuple[str, int]:
+    def mining(self, at: int) -> tuple[Mine, int]:
         if at not in self.rewritten:
             resume, self.at = self.at, at
-            call = function_call(parse_mine(self))
-            self.rewritten[at], self.at = (call, self.at), resume
+            mine = parse_mine(self)
+            self.rewritten[at], self.at = (mine, self.at), resume
         return self.rewritten[at]
 
     def pieces(self, first: int, last: int, inline: bool) -> list[str]:
+        """The SQL as written and the call for each MINE, by turns."""
         pieces, at, copied = [""], first, self.tokens[first].start
         while at < last:
             token = self.tokens[at]
             if at in self.minings:
-                call, at = self._mining(at)
+                mine, at = self.mining(at)
                 pieces[-1] += self.sql[copied : token.start]
-                pieces += [call, ""]
+                pieces += [function_call(mine), ""]
                 copied = self.tokens[at - 1].end
                 continue
             if token.kind is Kind.PARAMETER and self.values:
@@ -134,24 +129,38 @@ def _with_mining(rewriter: _Rewriter, first: int, last: int, connection: duckdb.
     sql = "".join(pieces)
     (statement,) = connection.extract_statements(sql)
     values = {name: rewriter.values[name.lower()] for name in statement.named_parameters if rewriter.values}
-    tokens = rewriter.tokens[first:last]
-    creates_table = statement.type.name == "CREATE" and "TABLE" in [token.key for token in tokens[:5]]
-    creates_table &= all(token.key not in ("MACRO", "FUNCTION") for token in tokens[:4])
-    stores = (creates_table or statement.type.name in _WRITERS) and _stands_alone(rewriter, first, last)
-    return Query(sql, statement.type.name == "SELECT", values or None, pieces=tuple(pieces) if stores else ())
-
-
-def _stands_alone(rewriter: _Rewriter, first: int, last: int) -> bool:
-    """Whether no MINE can depend on the SQL around it, which takes a CTE or a lateral join before it."""
-    around, at = [], first
+    query = Query(sql, statement.type.name == "SELECT", values or None)
+    around, minings, at = [], [], first
     while at < last:
-        around.append(rewriter.tokens[at].key)
-        at = rewriter.rewritten[at][1] if at in rewriter.minings else at + 1
-    before = around[: len(around) - around[::-1].index("MINE")]
-    return "WITH" not in before and "LATERAL" not in before
+        around.append(rewriter.tokens[at])
+        mine, at = rewriter.mining(at) if at in rewriter.minings else (None, at + 1)
+        minings += [mine] if mine else []
+    if _runs_now(statement.type.name, around) and all(_stands_alone(mine, around) for mine in minings):
+        return replace(query, minings=tuple(minings), around=tuple(pieces[::2]))
+    return query
 
 
-def _statement_spans(tokens: list[Token]) -> list[tuple[int, int]]:
+def _runs_now(kind: str, tokens: list[Token]) -> bool:
+    """False for views, macros, EXPLAIN and the like, which keep or describe a query without running it."""
+    keys = [token.key for token in tokens if token.key not in ("OR", "REPLACE", "TEMP", "TEMPORARY")]
+    if kind == "CREATE":
+        return keys[1] == "TABLE" and "EXISTS" not in keys[:5] and keys[-2:] != ["NO", "DATA"]
+    return kind in _RUNNERS and "DESCRIBE" not in keys
+
+
+def _stands_alone(mine: Mine, around: list[Token]) -> bool:
+    """Whether the statement is sure to use no CTE or column of the SQL around it."""
+    keys, call = [token.key for token in around], function_call(mine).lower()
+    if "LATERAL" in keys or mine.options.get("snapshot", "false").lower() not in ("true", "false"):
+        return False
+    ctes = (token for before, token in pairwise(around) if before.key in ("WITH", "RECURSIVE", ",") and token.is_name)
+    if "WITH" in keys and any(re.search(rf"(?<!\w){re.escape(cte.value.lower())}(?!\w)", call) for cte in ctes):
+        return False
+    is_nested = "(" in keys[: keys.index("MINE")]
+    return not (is_nested and any(has_subquery(value) or columns_in(value) for value in mine.options.values()))
+
+
+def statement_spans(tokens: list[Token]) -> list[tuple[int, int]]:
     ends = [at for at, token in enumerate(tokens) if token.key == ";" or token.kind is Kind.END]
     return [(first, last) for first, last in zip([0, *(end + 1 for end in ends)], ends, strict=False) if first < last]
 
@@ -160,7 +169,7 @@ def _is_ours(sql: str) -> bool:
     if not re.search(r"\bmin(e|ing)\b", sql, re.IGNORECASE):
         return False
     tokens = tokenize(sql)
-    commands = (starts_command(Cursor(sql, tokens, first)) for first, _ in _statement_spans(tokens))
+    commands = (starts_command(Cursor(sql, tokens, first)) for first, _ in statement_spans(tokens))
     return bool(_find_minings(tokens)) or any(commands)
 
 
@@ -175,7 +184,7 @@ def split_script(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyCo
         except duckdb.ParserException:
             raise unreadable from None
     rewriter = _Rewriter(sql, {})
-    spans = _statement_spans(rewriter.tokens)
+    spans = statement_spans(rewriter.tokens)
     statements: list[Query | Command] = []
     for first, last in spans:
         rewriter.at, is_last = first, last == spans[-1][1]

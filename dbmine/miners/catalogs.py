@@ -18,18 +18,26 @@ MAX_STACK = 1 << 24
 MAX_FRAMES = 4096
 
 
-def make_catalog(
-    baskets: Baskets, usable: Array, runner: Runner, *, searching: bool = True, counting: bool = False
-) -> Catalog:
-    """Rank the `usable` items. Say whether kernels will search outward from items, count given sets, or both."""
-    all_counts = baskets.counts
+def make_catalog(baskets: Baskets, usable: Array, runner: Runner, **purpose: bool) -> Catalog:
+    """Rank the `usable` items, the most frequent first."""
     chosen = np.flatnonzero(usable)
-    order = chosen[np.argsort(-all_counts[chosen], kind="stable")]
-    counts, starts = all_counts[order], baskets.holders.starts[order]
+    return catalog_in_order(baskets, chosen[np.argsort(-baskets.counts[chosen], kind="stable")], runner, **purpose)
+
+
+def _leading(flags: Array) -> int:
+    """How many flags are set before the first that is not."""
+    return int(np.argmin(np.append(flags, False)))
+
+
+def catalog_in_order(
+    baskets: Baskets, order: Array, runner: Runner, *, searching: bool = True, counting: bool = False
+) -> Catalog:
+    """Say whether kernels will search outward from items, count given sets, or both."""
+    counts, starts = baskets.counts[order], baskets.holders.starts[order]
     words = words_for(baskets.size)
-    dense = common = np.count_nonzero(counts * COMMON >= baskets.size)
+    dense = common = _leading(counts * COMMON >= baskets.size)
     if counting:
-        dense = max(np.count_nonzero(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
+        dense = max(_leading(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
     bits = np.zeros(dense * words, np.int64)
     fill = partial(fill_bits, starts, counts, baskets.holders.values, words, bits)
     runner.each(lambda: fill, int(dense), int(counts[:dense].sum()))
@@ -39,7 +47,7 @@ def make_catalog(
     ancestors = Lists.empty(len(order))
     if len(baskets.ancestors.values):
         ancestors = baskets.ancestors.take(order)
-        ancestors = Lists(ancestors.starts, ranks(order, len(usable))[ancestors.values])
+        ancestors = Lists(ancestors.starts, ranks(order, len(baskets.holders))[ancestors.values])
     return Catalog(
         baskets=int(baskets.size),
         codes=order.astype(np.int32),
@@ -72,7 +80,8 @@ def entry_count(catalog: Catalog) -> int:
 def make_workspace(catalog: Catalog) -> Workspace:
     """Sized for the worst case. Only the pages that a search touches take memory."""
     items, words = len(catalog.counts), catalog.words
-    bits = max(len(catalog.bits), entry_count(catalog) // 64 + BLOCK * items, min(items * words, SPARE_WORDS))
+    ahead_of_root = int((np.arange(items) * (catalog.counts // 64 + BLOCK)).max(initial=0))
+    bits = max(len(catalog.bits), ahead_of_root, min(items * words, SPARE_WORDS))
     frames = min(items + 4, MAX_FRAMES)
     stack = max(min(2 * items * frames, MAX_STACK), MAX_DEPTH * items) + 8
     return Workspace(
@@ -102,5 +111,5 @@ def make_scratch(catalog: Catalog) -> Scratch:
 
 
 def make_walk(memo: int = MAX_DEPTH * MAX_DEPTH) -> Walk:
-    path, left, right = (np.empty(MAX_DEPTH, np.int32) for _ in range(3))
+    path, left, right = (np.empty(2 * MAX_DEPTH, np.int32) for _ in range(3))
     return Walk(nodes=np.empty(MAX_DEPTH, np.int64), path=path, memo=np.zeros(memo, np.int64), left=left, right=right)

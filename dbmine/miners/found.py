@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.sink import COUNT, FORM, ITEMSET_WIDTH, LEFT_COUNT, LEFT_SIZE, RIGHT_COUNT, RIGHT_SIZE, SIGNED_WIDTH
 from dbmine.miners.lists import Lists, offsets
 from dbmine.miners.runner import Piece
+
+LARGE_PIECE = 30_000
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,23 @@ class Found:
         return cls(np.concatenate(rows), np.concatenate(left), np.concatenate(right), weighed)
 
     @classmethod
-    def concatenate(cls, parts: Sequence[Self], width: int) -> Self:
+    def chunks(cls, pieces: Sequence[Piece], width: int) -> list[Self]:
+        """At least one. Large pieces stay where they were written, since copying them costs as much as finding them."""
+        chunks = []
+        for is_large, run in groupby(pieces, lambda piece: len(piece[0]) >= LARGE_PIECE):
+            chunks += (
+                [cls(*piece[:3], piece[3][: len(piece[3]) * (width == SIGNED_WIDTH)]) for piece in run]
+                if is_large
+                else [cls.join(list(run), width)]
+            )
+        return chunks or [cls.join([], width)]
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        return cls.join([(part.rows, part.left_items, part.right_items, part.weights) for part in parts], width)
+        pieces = [(part.rows, part.left_items, part.right_items, part.weights) for part in parts]
+        return cls.join(pieces, parts[0].rows.shape[1])
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -37,7 +37,7 @@ def grow_tree(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -
     return Tree(nodes, offsets(sizes)[:-1])
 
 
-def list_tree(tree: Tree, codes: Array, runner: Runner) -> Found:
+def list_tree(tree: Tree, codes: Array, runner: Runner) -> list[Found]:
     nodes = len(tree.nodes)
     pieces = runner.collect(
         lambda: partial(list_itemsets, tree, codes, make_walk()),
@@ -48,10 +48,10 @@ def list_tree(tree: Tree, codes: Array, runner: Runner) -> Found:
         "listing itemsets",
         capacity=2 * nodes + 1,
     )
-    return Found.join(pieces, ITEMSET_WIDTH)
+    return Found.chunks(pieces, ITEMSET_WIDTH)
 
 
-def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> Found:
+def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
     catalog = make_catalog(baskets, (baskets.counts >= floors[1]) & (baskets.roles > 0), runner)
     return list_tree(grow_tree(catalog, floors, budget, runner), catalog.codes, runner)
 
@@ -64,7 +64,8 @@ def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) ->
     full = len(counts) >= k
     for length in range(min(2, options.max_length or 2), limits.longest(options, len(counts)) + 1):
         floors = np.array([floor] * length + [floor + (full and length > 1)], np.int64)
-        best = _frequent(baskets, floors, limits.search_budget(options), runner).best(k, BY_SUPPORT, baskets.size)
+        found = _frequent(baskets, floors, limits.search_budget(options), runner)
+        best = Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)
         full = len(best) == k
         floor = best.rows[-1, COUNT] if full else floor
         if best.lengths.max(initial=0) < length:
@@ -72,7 +73,7 @@ def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) ->
     return best
 
 
-def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> Found:
+def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> list[Found]:
     # Excluded items stay in the search, because they decide what is closed.
     catalog = make_catalog(baskets, baskets.counts >= floor, runner)
     goal = Goal(floor, options.max_length or len(catalog.counts), options.kind == "maximal")
@@ -84,30 +85,33 @@ def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> F
         limits.result_budget(options, "itemsets"),
         f"finding {options.kind} itemsets",
     )
-    return Found.join(pieces, ITEMSET_WIDTH)
+    return Found.chunks(pieces, ITEMSET_WIDTH)
 
 
-def _top_closed(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:
+def _top_closed(baskets: Baskets, options: Options, k: int, runner: Runner) -> list[Found]:
     """Lower the count in small steps until there are enough."""
     least, counts = limits.min_count(options, baskets.size), np.sort(baskets.counts)
     floor = int(counts[-k] if len(counts) >= 4 * k else counts.max(initial=0))
-    while len(found := _closed(baskets, options, max(floor, least), runner)) < k and floor > least:
+    while sum(map(len, found := _closed(baskets, options, max(floor, least), runner))) < k and floor > least:
         floor = floor * 9 // 10
     return found
 
 
-def mine_itemsets(baskets: Baskets, options: Options, runner: Runner) -> Found:
+def mine_itemsets(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
     floor, k = limits.min_count(options, baskets.size), options.top_k
     if options.kind == "frequent":
         if k is not None:
-            return _top_frequent(baskets, options, k, runner)
+            return [_top_frequent(baskets, options, k, runner)]
         floors = np.full(limits.longest(options, len(baskets.holders)) + 1, floor, np.int64)
         return _frequent(baskets, floors, limits.result_budget(options, "itemsets"), runner)
     if k is None:
         return _closed(baskets, options, floor, runner)
-    if options.kind == "closed":
-        return _top_closed(baskets, options, k, runner).best(k, BY_SUPPORT, baskets.size)
-    return _closed(baskets, options, floor, runner).best(k, BY_SUPPORT, baskets.size)
+    found = (
+        _top_closed(baskets, options, k, runner)
+        if options.kind == "closed"
+        else _closed(baskets, options, floor, runner)
+    )
+    return [Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)]
 
 
 def suggest_support(baskets: Baskets, runner: Runner) -> float:

@@ -48,7 +48,10 @@ class Lists:
         return np.repeat(np.arange(len(self), dtype=np.uint32), self.sizes)
 
     def take(self, chosen: Array) -> "Lists":
-        begins, ends = self.starts[:-1][chosen], self.starts[1:][chosen]
+        return self.spans(self.starts[:-1][chosen], self.starts[1:][chosen])
+
+    def spans(self, begins: Array, ends: Array) -> "Lists":
+        """A list for each values[begin:end]."""
         starts = offsets(ends - begins)
         values = np.empty(starts[-1], np.uint32)
         kernels.join_spans(begins, ends, self.values.view(np.uint32), np.zeros(len(begins), np.int64), values)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dbmine.kernels.catalog import CONSEQUENT
+from dbmine.kernels.catalog import CONSEQUENT, Catalog
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.directed import Quest, search_rules
 from dbmine.kernels.ranking import Bar
@@ -53,19 +53,21 @@ def with_own_bar(bar: Bar, make_search: Callable[[Bar], Search]) -> Search:
     return repeatable
 
 
-def rules_of_tree(tree: Tree, codes: Array, thresholds: Thresholds, options: Options, runner: Runner) -> Found:
+def rules_of_tree(
+    catalog: Catalog, tree: Tree, thresholds: Thresholds, options: Options, runner: Runner
+) -> list[Found]:
     pieces = runner.collect(
-        lambda: partial(derive_rules, tree, codes, thresholds, make_walk()),
+        lambda: partial(derive_rules, catalog, tree, thresholds, make_walk()),
         len(tree.roots),
         len(tree.nodes) // 2,
         RULE_WIDTH,
         limits.result_budget(options, "rules"),
         "deriving rules",
     )
-    return Found.join(pieces, RULE_WIDTH)
+    return Found.chunks(pieces, RULE_WIDTH)
 
 
-def _search(quest: Quest, options: Options, runner: Runner) -> Found:
+def _search(quest: Quest, options: Options, runner: Runner) -> list[Found]:
     catalog = quest.catalog
 
     def make_search(bar: Bar) -> Search:
@@ -79,10 +81,10 @@ def _search(quest: Quest, options: Options, runner: Runner) -> Found:
         limits.result_budget(options, "rules"),
         "searching rules",
     )
-    return Found.join(pieces, RULE_WIDTH)
+    return Found.chunks(pieces, RULE_WIDTH)
 
 
-def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: Options, runner: Runner) -> Found:
+def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: Options, runner: Runner) -> list[Found]:
     counting = options.non_redundant or thresholds.max_consequent > 1
     catalog = make_catalog(baskets, usable, runner, counting=counting)
     loosest = np.maximum.accumulate(thresholds.log_levels[::-1])[::-1].copy()
@@ -94,13 +96,13 @@ def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: 
         found = _search(quest, options, runner)
         if k is None:
             return found
-        best, shortest = Found.concatenate([best, found], RULE_WIDTH).best(k, measure, baskets.size), length + 1
+        best, shortest = Found.concatenate([best, *found]).best(k, measure, baskets.size), length + 1
         if length >= longest or not cut_short[0]:
             break
-    return best
+    return [best]
 
 
-def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> Found:
+def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
     thresholds = limits.make_thresholds(options, baskets.size, baskets.distinct_items)
     usable = usable_items(baskets, thresholds.floors[2])
     constrained = options.antecedent is not None or options.consequent is not None
@@ -108,4 +110,4 @@ def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> Found:
         return _directed(baskets, usable, thresholds, options, runner)
     catalog = make_catalog(baskets, usable, runner)
     tree = grow_tree(catalog, thresholds.floors, limits.search_budget(options), runner)
-    return rules_of_tree(tree, catalog.codes, thresholds, options, runner)
+    return rules_of_tree(catalog, tree, thresholds, options, runner)

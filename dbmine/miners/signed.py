@@ -59,7 +59,7 @@ class SignedMiner:
     def _sides(self, catalog: Catalog, context: Context, floor: int, length: int) -> Sides:
         floors = np.full(length + 1, floor, np.int64)
         tree = grow_tree(catalog, floors, limits.search_budget(self.options), self.runner)
-        found = list_tree(tree, np.arange(len(catalog.counts), dtype=np.int32), self.runner)
+        found = Found.concatenate(list_tree(tree, np.arange(len(catalog.counts), dtype=np.int32), self.runner))
         found = found.take(np.argsort(found.lengths, kind="stable"))
         lists, counts = found.left, found.rows[:, COUNT].astype(np.int64)
         sides = Sides(lists.starts, lists.values, counts, counts.copy(), counts.astype(float))
@@ -68,7 +68,7 @@ class SignedMiner:
             self.runner.each(lambda: partial(weigh, make_scratch(catalog)), len(found), int(counts.sum()))
         return sides
 
-    def _pair(self, side_floor: int, tallying: bool) -> tuple[Found, Array]:
+    def _pair(self, side_floor: int, tallying: bool) -> tuple[list[Found], Array]:
         """Pair the itemsets of at least `side_floor` baskets."""
         baskets, options, context = self.baskets, self.options, self._context()
         forms = np.array([0] * self.positive + [FORMS.index(form) for form in options.forms], np.int64)
@@ -109,9 +109,9 @@ class SignedMiner:
             limits.result_budget(options, "rules"),
             "pairing itemsets",
         )
-        return Found.join(pieces, SIGNED_WIDTH), stages.sum(axis=0)
+        return Found.chunks(pieces, SIGNED_WIDTH), stages.sum(axis=0)
 
-    def rules(self) -> Found:
+    def rules(self) -> list[Found]:
         k, size, measure = self.options.top_k, self.baskets.size, RANKINGS.index(self.options.rank_by)
         if k is None:
             return self._pair(1, tallying=False)[0]
@@ -120,10 +120,10 @@ class SignedMiner:
         floor = size // 8 if measure == BY_LEVERAGE else 0
         while True:
             floor = floor if floor > least else 1
-            best = self._pair(floor, tallying=False)[0].best(k, measure, size)
+            best = Found.concatenate(self._pair(floor, tallying=False)[0]).best(k, measure, size)
             proven = math.floor(best.scores(measure, size)[-1] * size) if len(best) == k else 0
             if floor == 1 or proven >= floor:
-                return best
+                return [best]
             floor = max(proven, floor // 3)
 
     def stages(self) -> Array:

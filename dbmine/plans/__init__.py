@@ -10,7 +10,7 @@ from dbmine.plans import lookups, mining
 from dbmine.plans.arguments import Arguments, Plan
 
 _PLANNERS: dict[str, Callable[[Arguments], Plan]] = {
-    "mine": mining.plan_mining,
+    "mine": lambda arguments: mining.plan_mining(arguments)[0],
     "index_items": lookups.plan_index_items,
     "matching_baskets": lookups.plan_matching_baskets,
     "rule_baskets": lookups.plan_rule_baskets,
@@ -26,14 +26,18 @@ def _plan(call: str) -> Plan:
     return _PLANNERS[arguments.values["function"]](arguments)
 
 
+def address(planned: Plan, listener: watch.Watch) -> str:
+    """The plan's SQL, with its UDFs reporting to `listener`."""
+    listener.planned = True
+    listener.indexes += [(planned.index_name, planned.on_kept_columns)] if planned.index_name else []
+    return listener.sign(planned.query)
+
+
 def plan(call: str) -> str:
     listener = watch.current()
-    listener.planned = True
     interrupts.listen()
     try:
-        query, index = _plan(call)
+        return address(_plan(call), listener)
     except Error as error:
         listener.errors.append(error)
         raise
-    listener.indexes += [index] if index else []
-    return f"WITH dbmine_token AS (SELECT {listener.token} AS token) FROM (\n{query}\n)"

@@ -20,6 +20,7 @@ _SHAPE_ARGUMENTS = ("item", "items", "columns", "flags", "shape")
 class Plan(NamedTuple):
     query: str
     index_name: Name | None = None
+    on_kept_columns: str = ""  # The user's SQL that must find its columns in that index.
 
 
 @dataclass(frozen=True)
@@ -79,11 +80,11 @@ class Arguments:
     @property
     def shape(self) -> Shape | None:
         """None when the source is an index."""
-        given = [argument for argument in _SHAPE_ARGUMENTS if self.values[argument] is not None]
+        given = [argument for argument in _SHAPE_ARGUMENTS if self.values.get(argument) is not None]
         keys = tuple(map(Expression.of_column, self.names("basket")))
         if len(given) > 1 or (given == ["shape"] and keys):
             raise Error("Give one of item, items, columns and flags, with basket if needed; or give shape alone.")
-        if self.values["missing"] is not None and given not in (["columns"], ["flags"]):
+        if self.values.get("missing") is not None and given not in (["columns"], ["flags"]):
             raise Error("missing goes with columns or flags.")
         if not given:
             if keys:

@@ -1,7 +1,13 @@
 """The columns of each miner's result."""
 
-from dbmine.sqltext import template
+from dbmine.sqltext import commas, template
 
+# The UDF, and so the fields, that each miner's rows come through.
+RESULTS = {name: name for name in ("itemsets", "rules", "pareto", "stages")} | {
+    "negative": "signed",
+    "context": "signed",
+}
+LIST_COLUMNS = ("items", "antecedent", "consequent")
 COUNTS = ("count", "antecedent_count", "consequent_count", "baskets")
 MEASURES = ("support", "confidence", "lift", "coverage", "leverage", "conviction", "cpir")
 
@@ -44,17 +50,31 @@ def measures(may_be_zero: bool) -> str:
     return template("steps/measures", **{name: f"nullif({name}, 0)" if may_be_zero else name for name in COUNTS[1:]})
 
 
-def _decoded(name: str) -> str:
-    return f"list_select(dbmine_names, {name}) AS {name}"
+def _decoding(name: str) -> str:
+    """DuckDB settles the CASE as it binds. Each branch is the faster for its types."""
+    return f"""CASE
+        WHEN typeof(dbmine_names) = 'VARCHAR[]' THEN list_select(dbmine_names, {name})
+        ELSE list_transform({name}, lambda number: dbmine_names[number])
+    END AS {name}"""
 
 
-def result_columns(miner: str) -> tuple[tuple[str, ...], list[str]]:
-    """The names, and the select list that makes them from the UDF's fields."""
+def result_names(miner: str) -> tuple[str, ...]:
+    if miner in ("stages", "itemsets"):
+        return STAGE_COLUMNS if miner == "stages" else ("items", "count", "baskets", "support")
+    return ("antecedent", "consequent", *COUNTS, *MEASURES, *EXTRAS[miner])
+
+
+def result_query(miner: str, per_columns: list[str], rows: str, decoded: bool = False) -> str:
+    """The result, from `rows` of the UDF's fields. Counts cross as 32 bits, and are widened before any product."""
+    names = result_names(miner)
+    select = [name if decoded else _decoding(name) for name in names if name in LIST_COLUMNS]
+    counts = [name for name in COUNTS if name in names]
     if miner == "stages":
-        return STAGE_COLUMNS, list(STAGE_COLUMNS)
+        return f"SELECT {commas([*per_columns, *names])} FROM {rows}"
     if miner == "itemsets":
-        names = ("items", "count", "baskets", "support")
-        return names, [_decoded("items"), "count", "baskets", "count::DOUBLE / baskets AS support"]
-    extras = [f"{sql} AS {name}" for name, sql in EXTRAS[miner].items()]
-    sides = ("antecedent", "consequent")
-    return (*sides, *COUNTS, *MEASURES, *EXTRAS[miner]), [*map(_decoded, sides), measures(False), *extras]
+        select.append("count, baskets, count::DOUBLE / baskets AS support")
+    else:
+        select += [measures(may_be_zero=False), *(f"{sql} AS {name}" for name, sql in EXTRAS[miner].items())]
+    counts += [f"normal_{name}" for name in counts] * (miner == "context")
+    widened = commas(f"{name}::BIGINT AS {name}" for name in counts)
+    return f"SELECT {commas([*per_columns, *select])} FROM (SELECT * REPLACE ({widened}) FROM {rows})"

@@ -9,6 +9,8 @@ from dbmine.plans.columns import RULE_COLUMNS, measures
 from dbmine.plans.gathering import Gathering
 from dbmine.plans.selection import Selection
 from dbmine.sqltext import commas, literal, quote, template, with_steps
+from dbmine.textfiles import check_separator
+from dbmine.watch import TOKEN
 
 _SIDES = ("antecedent", "consequent")
 _NEGATIONS = ("antecedent_negated", "consequent_negated")
@@ -38,16 +40,15 @@ def _numbered_rules(arguments: Arguments) -> str:
 
 def _looking_up(udf: str, data: Gathering, rules: str, sides: tuple[str, ...], extra: str) -> dict[str, str]:
     """Steps that pass the rules' items and those items' baskets to a UDF, and end in its rows."""
-    call = f"{udf}(token, current_setting('threads'), state, rules, mentions, holders, extra)"
+    call = f"{udf}({TOKEN}, current_setting('threads'), state, rules, mentions, holders, extra)"
     return data.steps | {
         "dbmine_rules": rules,
         "dbmine_mentions": template("steps/mentions", mentions=_mentions(*sides), items=data.items),
         "dbmine_wanted": f"FROM {data.items} WHERE id IN (SELECT id FROM dbmine_mentions)",
-        "dbmine_found": f"""SELECT unnest({call}, max_depth := 2) FROM (
-            SELECT token, {data.state} AS state, (SELECT count(*) FROM dbmine_rules) AS rules,
-                (SELECT {{'rule': list(rule), 'side': list(side), 'id': list(id)}} FROM dbmine_mentions) AS mentions,
-                {data.holders} AS holders, {extra} AS extra
-            FROM dbmine_token
+        "dbmine_found": f"""SELECT unnest({call}, max_depth := 2) FROM {data.state}, {data.holders}, (
+            SELECT {{'rule': list(rule), 'side': list(side), 'id': list(id)}} AS mentions,
+                (SELECT count(*) FROM dbmine_rules) AS rules, {extra} AS extra
+            FROM dbmine_mentions
         )""",
     }
 
@@ -55,7 +56,7 @@ def _looking_up(udf: str, data: Gathering, rules: str, sides: tuple[str, ...], e
 def plan_index_items(arguments: Arguments) -> Plan:
     name = arguments.name("index")
     data = gathering.from_index(name, arguments.snapshot, uses_baskets=False)
-    query = template("steps/index_items", items=data.items, state=data.state, baskets=data.basket_count)
+    query = template("steps/index_items", items=data.items, state=data.state, token=TOKEN)
     return Plan(with_steps(data.steps, query), name)
 
 
@@ -92,12 +93,13 @@ def plan_evaluate_rules(arguments: Arguments) -> Plan:
         outdated=literal(outdated),
         measures=measures(may_be_zero=True),
     )
-    return Plan(with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query), name)
+    return Plan(with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query), name, selection.text)
 
 
 def plan_recommend(arguments: Arguments) -> Plan:
     query = template(
         "steps/recommend",
+        token=TOKEN,
         rules=arguments.table("rules"),
         carts=arguments.table("carts"),
         rank_by=quote(arguments.text("rank_by")),
@@ -109,12 +111,9 @@ def plan_recommend(arguments: Arguments) -> Plan:
 
 
 def plan_read_baskets(arguments: Arguments) -> Plan:
-    separator, header = arguments.values["separator"], arguments.values["header"]
-    separator = "\t" if separator == r"\t" else separator
-    if separator is not None and not (isinstance(separator, str) and len(separator) == 1 and separator not in '"\r\n'):
-        raise Error(f"separator must be one character other than a quote or a line break, not {separator!r}.")
+    separator, header = check_separator(arguments.values["separator"]), arguments.values["header"]
     if not isinstance(header, bool):
         raise Error(f"header must be true or false, not {header!r}.")
     how = json.dumps({"separator": separator, "encoding": arguments.text("encoding"), "header": header})
     paths = list(arguments.names("path")) or [arguments.text("path")]
-    return Plan(template("steps/read_baskets", paths=literal(paths), how=literal(how)))
+    return Plan(template("steps/read_baskets", token=TOKEN, paths=literal(paths), how=literal(how)))

@@ -4,22 +4,22 @@ from dbmine.errors import Error
 from dbmine.index.rows import Reading
 from dbmine.plans import gathering
 from dbmine.plans.arguments import Arguments, Plan
-from dbmine.plans.columns import result_columns
+from dbmine.plans.columns import RESULTS, result_names, result_query
 from dbmine.plans.selection import Selection
-from dbmine.sqltext import commas, literal, template, with_steps
-
-UDF_NAMES = {"negative": "signed", "context": "signed"}
+from dbmine.sqltext import literal, template, with_steps
+from dbmine.watch import TOKEN
 
 # One short, against rounding. Bad values pass through here, for the UDF to complain about.
 _LEAST_COUNT = """(
     SELECT coalesce(greatest(
-        TRY_CAST(options ->> 'min_count' AS DOUBLE), TRY_CAST(options ->> 'min_support' AS DOUBLE) * {baskets} - 1
-    ), 0)
-    FROM dbmine_options
+        TRY_CAST(options ->> 'min_count' AS DOUBLE), TRY_CAST(options ->> 'min_support' AS DOUBLE) * baskets - 1
+    ), 0) AS least
+    FROM dbmine_options, {size}
 )"""
 
 
-def plan_mining(arguments: Arguments) -> Plan:
+def plan_mining(arguments: Arguments, constrained: bool = True, hand_over: bool = False) -> tuple[Plan, list[str]]:
+    """The plan, and the select list for its PER columns. To `hand_over` is to stop at the UDF: see dbmine.prefetch."""
     miner, name, shape = arguments.values["miner"], arguments.name("source"), arguments.shape
     per, context = arguments.names("per"), tuple(arguments.context)
     if context and miner not in ("context", "stages"):
@@ -33,20 +33,22 @@ def plan_mining(arguments: Arguments) -> Plan:
         selection = Selection(None, per, context)
         inputs = [part for limits in context for part in (limits.value.sql, limits.low, limits.high)]
         data = gathering.from_source(name, Reading.of_source(shape, per, inputs), arguments.filter)
-    # A selection lowers the count that matters, and the guard must count the rare items in it.
-    common = "true" if selection else f"count >= {_LEAST_COUNT.format(baskets=data.basket_count)}"
     steps = data.steps | selection.steps(data.baskets, name[-1])
-    steps["dbmine_wanted"] = f"FROM {data.items} WHERE {common}"
+    # A selection lowers the count that matters, and the guard must count the rare items in it.
+    common = "" if selection else f", {_LEAST_COUNT.format(size=data.size)} WHERE count >= least"
+    steps["dbmine_wanted"] = f"SELECT id, item, column_name, ancestors FROM {data.items}{common}"
     steps["dbmine_mined"] = template(
         "steps/mined",
-        udf=f"dbmine_{UDF_NAMES.get(miner, miner)}",
+        udf="dbmine_hand_over" if hand_over else f"dbmine_{RESULTS[miner]}",
+        token=TOKEN,
         miner=literal(miner),
         state=data.state,
-        items=data.items,
         holders=data.holders,
+        labels=template("steps/constraint_labels", items=data.items) if constrained else "NULL",
         selection=selection.argument,
         parts=selection.parts,
     )
-    names, columns = result_columns(miner)
-    query = f"SELECT {commas([*selection.per_columns(names), *columns])} FROM dbmine_mined"
-    return Plan(with_steps(steps, query), None if shape else name)
+    per_columns = selection.per_columns(result_names(miner))
+    rows = "(SELECT dbmine_names, dbmine_parts, unnest(dbmine_found, max_depth := 2) FROM dbmine_mined)"
+    query = "FROM dbmine_mined" if hand_over else result_query(miner, per_columns, rows)
+    return Plan(with_steps(steps, query), None if shape else name, selection.text), per_columns

@@ -19,6 +19,11 @@ class Selection:
     def __bool__(self) -> bool:
         return bool(self.filter or self.per or self.context)
 
+    @property
+    def text(self) -> str:
+        ranges = (part for limits in self.context for part in (limits.value.sql, limits.low, limits.high))
+        return commas([self.filter or "true", *map(quote, self.per), *ranges])
+
     def steps(self, baskets: str, alias: str) -> dict[str, str]:
         if not self:
             return {}
@@ -38,7 +43,7 @@ class Selection:
         steps = {"dbmine_chosen": f"SELECT {commas(columns)} FROM ({chosen}) AS {_KEPT}"}
         if self.per:
             steps["dbmine_groups"] = (
-                "SELECT part, (row_number() OVER (ORDER BY part))::INTEGER AS number"
+                "SELECT part, (row_number() OVER (ORDER BY part ASC))::INTEGER AS number"
                 " FROM (SELECT DISTINCT part FROM dbmine_chosen)"
             )
         return steps
@@ -54,7 +59,9 @@ class Selection:
                 f"{literal(name + ' = ')} || coalesce(part.{quote(name)}::VARCHAR, 'NULL')" for name in self.per
             )
             fields.append("'part': list(number)")
-            fields.append(f"'part_names': (SELECT list(concat_ws(', ', {names}) ORDER BY number) FROM dbmine_groups)")
+            fields.append(
+                f"'part_names': (SELECT list(concat_ws(', ', {names}) ORDER BY number ASC) FROM dbmine_groups)"
+            )
             source += " AS chosen JOIN dbmine_groups AS groups ON chosen.part IS NOT DISTINCT FROM groups.part"
         if self.context:
             variables = (
@@ -67,7 +74,7 @@ class Selection:
     @property
     def parts(self) -> str:
         """The groups' values, as a list that a result's `part` indexes."""
-        return "(SELECT list(part ORDER BY number) FROM dbmine_groups)" if self.per else "NULL"
+        return "(SELECT list(part ORDER BY number ASC) FROM dbmine_groups)" if self.per else "NULL"
 
     def per_columns(self, reserved: tuple[str, ...]) -> list[str]:
         names = [name.lower() for name in self.per]

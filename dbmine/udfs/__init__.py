@@ -15,10 +15,11 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from dbmine import watch
 from dbmine.errors import Error
 from dbmine.plans import plan
+from dbmine.plans.columns import RESULTS
 from dbmine.session import Connection
 
 _RULE = """part INTEGER, antecedent INTEGER[], consequent INTEGER[],
-    count BIGINT, antecedent_count BIGINT, consequent_count BIGINT, baskets BIGINT"""
+    count INTEGER, antecedent_count INTEGER, consequent_count INTEGER, baskets INTEGER"""
 
 
 def _call(module: str, function: str, tokens: Any, *columns: Any) -> Any:
@@ -41,6 +42,10 @@ def _call(module: str, function: str, tokens: Any, *columns: Any) -> Any:
 
 def mine(*columns: Any) -> Any:
     return _call("mining", "mine", *columns)
+
+
+def hand_over(*columns: Any) -> Any:
+    return _call("mining", "hand_over", *columns)
 
 
 def check(*columns: Any) -> Any:
@@ -94,29 +99,28 @@ def _rows(fields: str) -> str:
     return f"STRUCT({fields})[]"
 
 
+_MINED = {
+    "itemsets": _rows("part INTEGER, items INTEGER[], count INTEGER, baskets INTEGER"),
+    "rules": _rows(_RULE),
+    "signed": _rows(
+        f"""{_RULE}, form INTEGER, effect INTEGER, weight DOUBLE, normal_count INTEGER,
+        normal_antecedent_count INTEGER, normal_consequent_count INTEGER, normal_baskets INTEGER"""
+    ),
+    "pareto": _rows(f"{_RULE}, comprehensibility DOUBLE, interestingness DOUBLE, point BIGINT, exact BOOLEAN"),
+    "stages": _rows(
+        """part INTEGER, step INTEGER, stage VARCHAR, positive BIGINT, negative BIGINT, rules BIGINT,
+        mean_confidence DOUBLE"""
+    ),
+}
+
+
+def result_type(miner: str) -> str:
+    return _MINED[RESULTS[miner]]
+
+
 UDFS = (
-    Udf("dbmine_itemsets", mine, _rows("part INTEGER, items INTEGER[], count BIGINT, baskets BIGINT")),
-    Udf("dbmine_rules", mine, _rows(_RULE)),
-    Udf(
-        "dbmine_signed",
-        mine,
-        _rows(
-            f"""{_RULE}, form INTEGER, effect INTEGER, weight DOUBLE, normal_count BIGINT,
-            normal_antecedent_count BIGINT, normal_consequent_count BIGINT, normal_baskets BIGINT"""
-        ),
-    ),
-    Udf(
-        "dbmine_pareto",
-        mine,
-        _rows(f"{_RULE}, comprehensibility DOUBLE, interestingness DOUBLE, point BIGINT, exact BOOLEAN"),
-    ),
-    Udf(
-        "dbmine_stages",
-        mine,
-        _rows(
-            "part INTEGER, step INTEGER, stage VARCHAR, positive BIGINT, negative BIGINT, rules BIGINT, mean_confidence DOUBLE"
-        ),
-    ),
+    *(Udf(f"dbmine_{name}", mine, returns) for name, returns in _MINED.items()),
+    Udf("dbmine_hand_over", hand_over, "INTEGER[]"),
     Udf("dbmine_check", check, "INTEGER[]"),
     Udf("dbmine_counts", counts, _rows("part INTEGER, rule BIGINT, joint BIGINT, x BIGINT, y BIGINT, baskets BIGINT")),
     Udf("dbmine_matches", matches, _rows("rule INTEGER, position BIGINT")),

@@ -7,9 +7,17 @@ import numpy.typing as npt
 import pyarrow as pa
 
 
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """A caller may have set DuckDB to give Arrow's view types, which most of Arrow's functions refuse."""
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _without_views(field.type)) for field in kind])
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
 def values(listed: pa.ListScalar) -> pa.Array:
     """A list's values. list() over no rows is NULL, which here is an empty list."""
-    return listed.values if listed.is_valid else pa.array([], listed.type.value_type)
+    found = listed.values if listed.is_valid else pa.array([], listed.type.value_type)
+    return found.cast(plain) if (plain := _without_views(found.type)) != found.type else found
 
 
 def numbers(listed: pa.ListScalar) -> npt.NDArray[Any]:
@@ -20,9 +28,18 @@ def has_field(struct: pa.StructScalar, name: str) -> bool:
     return struct.type.get_field_index(name) >= 0
 
 
-def lists(starts: npt.NDArray[Any], flat: Any) -> pa.ListArray:
-    return pa.ListArray.from_arrays(starts.astype(np.int32), flat)
+def constant(value: int, size: int) -> npt.NDArray[np.int32]:
+    return np.full(size, value, np.int32)
 
 
 def rows(fields: dict[str, Any]) -> pa.StructArray:
     return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+
+def count_from_one(rows: pa.StructArray) -> pa.StructArray:
+    """Shift the item numbers in place, for SQL to index a list with."""
+    for field in rows.flatten():
+        if isinstance(field, pa.ListArray) and len(rows):
+            numbers = np.frombuffer(field.values.buffers()[1], np.int32)
+            numbers += 1
+    return rows

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from dbmine.errors import Error
-from dbmine.textfiles import decode, split_lines
+from dbmine.textfiles import as_item_lists, decode, read_lines, settle_separator
 from dbmine.udfs import arrow
 from dbmine.watch import Watch
 
@@ -18,6 +18,6 @@ def split_baskets(_watch: Watch, instructions: pa.Scalar, paths: pa.Scalar, file
     baskets: list[list[str]] = []
     for file in files.as_py():
         text = decode(file["content"], file["name"], how["encoding"], "encoding := '{}'")
-        lines = split_lines(text, file["name"], how["separator"], "separator := '{}'")
-        baskets += [list(filter(None, line)) for line in lines[how["header"] :]]
-    return arrow.rows({"basket": np.arange(1, len(baskets) + 1), "items": pa.array(baskets, pa.list_(pa.string()))})
+        text, separator = settle_separator(text, file["name"], how["separator"], "separator := '{}'")
+        baskets += [cells for cells, _ in read_lines(text, file["name"], separator)][how["header"] :]
+    return arrow.rows({"basket": np.arange(1, len(baskets) + 1), "items": as_item_lists(baskets)})

@@ -4,17 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from dbmine.errors import Error, nearest
+from dbmine.errors import Error
 from dbmine.index import bitmaps, layout
 from dbmine.index.layout import SEGMENT_BITS
-from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT
 from dbmine.kernels.compiler import Array
 from dbmine.miners.baskets import Baskets, holders_from_entries
+from dbmine.miners.constraints import item_roles
 from dbmine.miners.lists import Lists, offsets
 from dbmine.miners.runner import Runner
 from dbmine.options import Options
@@ -74,16 +73,11 @@ def read_holders(holders: pa.StructScalar, places: Array, extent: Extent) -> Lis
     items, item_count = places[numbers(holders["id"])], int(places.max()) + 1
     if has_field(holders, "position"):
         return holders_from_entries(items, numbers(holders["position"]), item_count, extent.baskets)
-    if (size := holders["bytes"].as_py() or 0) > layout.MAX_GATHERED_BYTES:
-        raise Error(
-            f"This question needs {size:,} bytes of bitmaps, and the limit is {layout.MAX_GATHERED_BYTES:,}."
-            " Raise min_support, or index a part of the source."
-        )
     bases, counts = extent.base_of(numbers(holders["segment"])), numbers(holders["count"])
     try:
         found = bitmaps.decode(items, bases, counts, values(holders["bitmap"]), item_count)
-    except ValueError as error:
-        raise layout.damaged(extent.name, str(error)) from None
+    except ValueError:
+        raise layout.damaged(extent.name, "a bitmap cannot be read") from None
     if found.values.max(initial=0) > max(extent.baskets - 1, 0):
         raise layout.damaged(extent.name, "a bitmap names a basket that does not exist")
     return found
@@ -104,39 +98,13 @@ def read_baskets(items: pa.StructScalar, holders: pa.StructScalar, extent: Exten
     return baskets, places
 
 
-def _spelling(item: Any) -> str:
-    """One text for an item, whether it is given as a number, a date or a string."""
-    whole = int(item) if isinstance(item, float) and item.is_integer() else item
-    return whole if isinstance(whole, str) else json.dumps(whole)
-
-
 def constrain(baskets: Baskets, options: Options, labels: pa.StructScalar, places: Array) -> Baskets:
-    if options.antecedent is None and options.consequent is None and options.exclude is None:
+    if not options.is_constrained:
         return baskets
-    named: dict[str, list[int]] = {}
-    ids, items = numbers(labels["id"]).tolist(), json.loads(labels["item"].as_py() or "[]")
-    for id_, column in zip(ids, values(labels["column"]).to_pylist(), strict=True):
-        if column is not None:
-            named.setdefault(column.lower(), []).append(id_)
-    by_item = {_spelling(item): [id_] for id_, item in zip(ids, items, strict=True)}
-
-    def listed(option: str) -> Array:
-        chosen = np.zeros(len(baskets.roles) + 1, bool)  # The extra slot takes items too rare to be here.
-        for item in getattr(options, option):
-            text = _spelling(item)
-            found = by_item.get(text) or named.get(text.lower())
-            if found is None and ids:
-                raise Error(f"{option} names {item!r}, which is not an item.{nearest(text, [*by_item, *named])}")
-            chosen[places[found or []]] = True
-        return chosen[:-1]
-
-    roles = baskets.roles.copy()
-    for option, role in (("antecedent", ANTECEDENT), ("consequent", CONSEQUENT)):
-        if getattr(options, option) is not None:
-            roles[~listed(option)] &= ANTECEDENT + CONSEQUENT - role
-    if options.exclude is not None:
-        roles[listed("exclude")] = 0
-    return replace(baskets, roles=roles)
+    items = json.loads(labels["item"].as_py() or "[]")
+    roles = np.empty(len(baskets.roles) + 1, np.uint8)  # The extra slot takes the items too rare to be here.
+    roles[places[numbers(labels["id"])]] = item_roles(options, items, values(labels["column"]).to_pylist())
+    return replace(baskets, roles=roles[:-1])
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,8 @@ from dbmine.errors import Error, TooLarge
 from dbmine.kernels import sink
 from dbmine.kernels.compiler import Array
 from dbmine.miners import limits
-from dbmine.miners.baskets import Baskets
 from dbmine.miners.found import Found
 from dbmine.miners.itemsets import mine_itemsets, suggest_support
-from dbmine.miners.lists import Lists
 from dbmine.miners.rules import mine_rules
 from dbmine.miners.runner import Runner
 from dbmine.miners.signed import STAGES, SignedMiner, context_weights
@@ -27,63 +25,62 @@ from dbmine.watch import Watch
 Fields = dict[str, Any]
 
 
-def _item_lists(lists: Lists) -> pa.ListArray:
-    np.add(lists.values, 1, out=lists.values)  # SQL lists count from 1.
-    return arrow.lists(lists.starts, lists.values)
+def _item_lists(found: Found, sizes: int, items: Array) -> pa.ListArray:
+    starts = np.zeros(len(found) + 1, np.int32)
+    np.cumsum(found.rows[:, sizes], out=starts[1:])
+    return pa.ListArray.from_arrays(starts, items)
 
 
-def _counts(found: Found, **columns: int) -> Fields:
-    return {name: found.rows[:, column].astype(np.int64) for name, column in columns.items()}
+def _columns(found: Found, **columns: int) -> Fields:
+    return {name: np.ascontiguousarray(found.rows[:, column]) for name, column in columns.items()}
 
 
 def found_fields(found: Found, baskets: int) -> Fields:
+    left = _item_lists(found, sink.LEFT_SIZE, found.left_items)
     if found.has_rules:
-        fields = {"antecedent": _item_lists(found.left), "consequent": _item_lists(found.right)}
-        fields |= _counts(found, count=sink.COUNT, antecedent_count=sink.LEFT_COUNT, consequent_count=sink.RIGHT_COUNT)
+        fields = {"antecedent": left, "consequent": _item_lists(found, sink.RIGHT_SIZE, found.right_items)}
+        fields |= _columns(found, count=sink.COUNT, antecedent_count=sink.LEFT_COUNT, consequent_count=sink.RIGHT_COUNT)
     else:
-        fields = {"items": _item_lists(found.left)} | _counts(found, count=sink.COUNT)
-    return fields | {"baskets": np.full(len(found), baskets, np.int64)}
+        fields = {"items": left} | _columns(found, count=sink.COUNT)
+    return fields | {"baskets": arrow.constant(baskets, len(found))}
 
 
-def _itemsets(part: Part, options: Options, runner: Runner) -> Fields:
-    return found_fields(mine_itemsets(part.baskets, options, runner), part.baskets.size)
+def _itemsets(part: Part, options: Options, runner: Runner) -> list[Fields]:
+    return [found_fields(found, part.baskets.size) for found in mine_itemsets(part.baskets, options, runner)]
 
 
-def _rules(part: Part, options: Options, runner: Runner) -> Fields:
-    return found_fields(mine_rules(part.baskets, options, runner), part.baskets.size)
+def _rules(part: Part, options: Options, runner: Runner) -> list[Fields]:
+    return [found_fields(found, part.baskets.size) for found in mine_rules(part.baskets, options, runner)]
 
 
 def _weights(part: Part, options: Options) -> Array:
     return np.empty(0) if part.deviations is None else context_weights(part.deviations, options.adjustment)
 
 
-def _signed(part: Part, options: Options, runner: Runner, positive: bool = True) -> Fields:
+def _signed(part: Part, options: Options, runner: Runner, positive: bool = True) -> list[Fields]:
     weights = _weights(part, options)
-    found = SignedMiner(part.baskets, options, runner, positive, weights).rules()
-    return {
-        **found_fields(found, part.baskets.size),
-        "form": found.rows[:, sink.FORM],
-        "effect": found.rows[:, sink.EFFECT],
-        "weight": found.weights,
-        **_counts(
-            found,
-            normal_count=sink.NORMAL_COUNT,
-            normal_antecedent_count=sink.NORMAL_LEFT,
-            normal_consequent_count=sink.NORMAL_RIGHT,
-        ),
-        "normal_baskets": np.full(len(found), part.baskets.size - len(weights), np.int64),
-    }
+    normal = {"count": sink.NORMAL_COUNT, "antecedent_count": sink.NORMAL_LEFT, "consequent_count": sink.NORMAL_RIGHT}
+    return [
+        {
+            **found_fields(found, part.baskets.size),
+            **_columns(found, form=sink.FORM, effect=sink.EFFECT),
+            "weight": found.weights,
+            **_columns(found, **{f"normal_{name}": column for name, column in normal.items()}),
+            "normal_baskets": arrow.constant(part.baskets.size - len(weights), len(found)),
+        }
+        for found in SignedMiner(part.baskets, options, runner, positive, weights).rules()
+    ]
 
 
-def _negative(part: Part, options: Options, runner: Runner) -> Fields:
+def _negative(part: Part, options: Options, runner: Runner) -> list[Fields]:
     return _signed(part, options, runner, positive=False)
 
 
-def _stages(part: Part, options: Options, runner: Runner) -> Fields:
+def _stages(part: Part, options: Options, runner: Runner) -> list[Fields]:
     tallies = SignedMiner(part.baskets, options, runner, True, _weights(part, options)).stages()
     positive, negative = tallies[:, :, 0].astype(np.int64)
     rules = positive + negative
-    return {
+    fields = {
         "step": np.arange(1, len(STAGES) + 1, dtype=np.int32),
         "stage": pa.array(STAGES),
         "positive": positive,
@@ -91,21 +88,23 @@ def _stages(part: Part, options: Options, runner: Runner) -> Fields:
         "rules": rules,
         "mean_confidence": pa.array(tallies[:, :, 1].sum(axis=0) / np.maximum(rules, 1), mask=rules == 0),
     }
+    return [fields]
 
 
-def _pareto(part: Part, options: Options, runner: Runner) -> Fields:
+def _pareto(part: Part, options: Options, runner: Runner) -> list[Fields]:
     from dbmine.miners.pareto import mine_pareto
 
     front = mine_pareto(part.baskets, options, runner)
-    return found_fields(front.rules, part.baskets.size) | {
+    fields = found_fields(front.rules, part.baskets.size) | {
         "comprehensibility": front.objectives[:, 2],
         "interestingness": front.objectives[:, 3],
         "point": front.points,
         "exact": np.full(len(front.rules), front.exact),
     }
+    return [fields]
 
 
-MINERS: dict[str, Callable[[Part, Options, Runner], Fields]] = {
+MINERS: dict[str, Callable[[Part, Options, Runner], list[Fields]]] = {
     "itemsets": _itemsets,
     "rules": _rules,
     "negative": _negative,
@@ -129,24 +128,26 @@ def _check_question(miner: str, options: Options, part: Part, runner: Runner) ->
         )
 
 
-def _why_empty(miner: str, options: Options, baskets: Baskets) -> str | None:
+def _why_empty(miner: str, options: Options) -> str | None:
     """Only results that the user set no plain threshold for need explaining."""
     if options.significance is not None:
         return (
-            f"No rule passed the thresholds and the significance guard (significance = {options.significance:g}):"
-            f" among {baskets.size:,} baskets, chance could explain every one. Try more baskets, coarser items or"
-            " fewer constraints, or turn the guard off with significance = NULL."
+            f"No rule passed both the thresholds and the guard against chance (significance = {options.significance:g})."
+            " Try more baskets, coarser items or fewer constraints, or turn the guard off with significance = NULL."
         )
     if miner == "pareto":
         return "The Pareto front is empty: no rule meets the thresholds and constraints. Try loosening them."
     return None
 
 
-def _mine_part(miner: str, options: Options, part: Part, room: int, runner: Runner) -> pa.StructArray:
+def as_rows(fields: Fields, part: int = 1) -> pa.StructArray:
+    return arrow.rows({"part": arrow.constant(part, len(next(iter(fields.values()))))} | fields)
+
+
+def _mine_part(miner: str, options: Options, part: Part, room: int, runner: Runner) -> list[pa.StructArray]:
     try:
-        fields = MINERS[miner](part, options, runner)
-        size = len(next(iter(fields.values())))
-        if size > room:
+        chunks = [as_rows(fields, part.number) for fields in MINERS[miner](part, options, runner)]
+        if sum(map(len, chunks)) > room:
             raise TooLarge(limits.too_many(options, "itemsets" if miner == "itemsets" else "rules"))
     except TooLarge as error:
         if part.name is None:
@@ -155,10 +156,10 @@ def _mine_part(miner: str, options: Options, part: Part, room: int, runner: Runn
             f"At the group {part.name}, of {part.baskets.size:,} baskets: {error} min_support is a share of each"
             " group, so in a small one it may mean a single basket; min_count sets a floor for all."
         ) from None
-    return arrow.rows({"part": np.full(size, part.number, np.int32)} | fields)
+    return chunks
 
 
-def mine(
+def _mine(
     watch: Watch,
     miner_name: pa.Scalar,
     given: pa.Scalar,
@@ -168,7 +169,7 @@ def mine(
     labels: pa.StructScalar,
     holders: pa.StructScalar,
     selection: pa.Scalar,
-) -> pa.StructArray:
+) -> list[pa.StructArray]:
     miner = miner_name.as_py()
     options, extent = resolve(miner, json.loads(given.as_py())), inputs.read_state(state)
     with progress_bar("Mining") as report:
@@ -179,12 +180,19 @@ def mine(
         room = options.max_results
         for part in inputs.read_parts(baskets, selection, extent, runner):
             _check_question(miner, options, part if part.name is None else Part(baskets, name=part.name), runner)
-            results.append(_mine_part(miner, options, part, room, runner))
-            room -= len(results[-1])
-    if not results:
-        return pa.array([], pa.null())
-    if room == options.max_results and (
-        reason := _why_empty(miner, options, part.baskets if len(results) == 1 else baskets)
-    ):
+            chunks = _mine_part(miner, options, part, room, runner)
+            results += filter(len, chunks)
+            room -= sum(map(len, chunks))
+    if not results and (reason := _why_empty(miner, options)):
         watch.notices.append(reason)
-    return results[0] if len(results) == 1 else pa.concat_arrays(results)
+    return results
+
+
+def mine(watch: Watch, *arguments: pa.Scalar) -> pa.Array:
+    chunks = [arrow.count_from_one(chunk) for chunk in _mine(watch, *arguments)] or [pa.nulls(0)]
+    return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+
+
+def hand_over(watch: Watch, *arguments: pa.Scalar) -> pa.Array:
+    watch.mined = _mine(watch, *arguments)
+    return pa.nulls(0)

@@ -16,4 +16,4 @@ FROM (
         FROM dbmine_rules
     ) ON dbmine_rule = rule
 )
-ORDER BY part, dbmine_rule
+ORDER BY part ASC, dbmine_rule ASC

@@ -1,9 +1,9 @@
 -- The check stands first and adds no row, so that it runs even when the index has no items.
-SELECT item, count, count::DOUBLE / $baskets AS support, column_name AS "column", value, low, high,
-    list_select((SELECT list(item ORDER BY id) FROM $items), coalesce(ancestors, [])) AS ancestors
+SELECT item, count, count::DOUBLE / (FROM dbmine_size) AS support, column_name AS "column", value, low, high,
+    list_select((SELECT list(item ORDER BY id ASC) FROM $items), coalesce(ancestors, [])) AS ancestors
 FROM (
-    SELECT unnest(dbmine_check(token, $state)) AS id FROM dbmine_token
+    SELECT unnest(dbmine_check($token, state)) AS id FROM $state
     UNION ALL BY NAME
     FROM $items
 )
-ORDER BY count DESC, id
+ORDER BY count DESC, id ASC

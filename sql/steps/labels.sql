@@ -1,5 +1,5 @@
 -- The item of each distinct value in a wide table. The UDF sees all of a column's values at once, to cut its bins.
-SELECT unnest(dbmine_label_values((FROM dbmine_token), $how, cells), max_depth := 2)
+SELECT unnest(dbmine_label_values($token, $how, cells), max_depth := 2)
 FROM (
     SELECT list({
         'column': dbmine_column, 'type': type, 'text': dbmine_value, 'count': count,

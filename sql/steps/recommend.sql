@@ -10,11 +10,11 @@ WITH dbmine_rules AS (
 ), dbmine_mentions AS (
     $mentions
 ), dbmine_names AS (
-    SELECT (row_number() OVER (ORDER BY item))::INTEGER - 1 AS id, item
+    SELECT (row_number() OVER (ORDER BY item ASC))::INTEGER - 1 AS id, item
     FROM (SELECT DISTINCT item FROM dbmine_mentions WHERE item IS NOT NULL)
 ), dbmine_picks AS (
-    SELECT unnest(dbmine_recommend(token, options, current_setting('threads'), sizes, mentions, contents), max_depth := 2)
-    FROM dbmine_token, dbmine_options, (
+    SELECT unnest(dbmine_recommend($token, options, current_setting('threads'), sizes, mentions, contents), max_depth := 2)
+    FROM dbmine_options, (
         SELECT [(SELECT count(*) FROM dbmine_rules), (SELECT count(*) FROM dbmine_carts), count(*)] AS sizes
         FROM dbmine_names
     ), (
@@ -31,4 +31,4 @@ FROM dbmine_picks AS pick
 JOIN dbmine_carts AS cart ON dbmine_cart = pick.cart
 JOIN dbmine_names AS named ON named.id = pick.id
 JOIN dbmine_rules AS rule ON dbmine_rule = pick.rule
-ORDER BY pick.cart, pick.place
+ORDER BY pick.cart ASC, pick.place ASC

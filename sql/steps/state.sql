@@ -1,11 +1,10 @@
--- What a UDF must know before it trusts an index.
+-- What a UDF must know before it trusts an index. The aggregate gives a row even if the definition is empty.
 (
-    SELECT {
+    SELECT first({
         'name': $name, 'version': format_version, 'baskets': baskets, 'items': items,
         'segments': list_transform(segments, lambda part: [part.segment, part.baskets]),
         'intact': hash_probe != $hash_probe OR ($intact),
         'fresh': $fresh
-    }
-    FROM $definition
-    LIMIT 1
+    }) AS state
+    FROM $definition AS stored, $checks
 )

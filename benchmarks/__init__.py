@@ -1,0 +1,1 @@
+"""Benchmarks beside other miners. Run `python -m benchmarks --help`."""

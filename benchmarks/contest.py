@@ -1,0 +1,72 @@
+"""One question, put to dbmine and to each peer in a process of its own."""
+
+import tempfile
+from pathlib import Path
+
+import dbmine
+from benchmarks import datasets
+from benchmarks.harness import isolated, median_seconds, peak_megabytes, seconds, skipped
+from benchmarks.peers import PEERS, Dbmine
+
+PEER_SECONDS = 20
+
+
+def checksum(connection):
+    lists = ["items"] if "items" in connection.table("result").columns else ["antecedent", "consequent"]
+    sorted_lists = ", ".join(f"list_sort({name}::VARCHAR[])" for name in lists)
+    return connection.execute(f"SELECT count(*), sum(hash({sorted_lists}, count)) FROM result").fetchall()[0]
+
+
+def _compete(kind, question, file):
+    contender = kind(question)
+    contender.connection.execute("CREATE TABLE lines AS FROM read_parquet(?)", [file])
+
+    def first():
+        contender.prepare()
+        contender.ask()
+
+    first()
+    figures = {"memory": peak_megabytes(), "answer": checksum(contender.connection)}
+    figures["repeat"] = median_seconds(contender.ask, contender.reset, patience=3)
+    figures["first"] = figures["repeat"] + median_seconds(contender.prepare, patience=1)
+    figures["bare"] = median_seconds(contender.mine, patience=1) if figures["repeat"] < 2 else seconds(contender.mine)
+    if kind is Dbmine:
+        figures["source"] = median_seconds(contender.ask_source, contender.reset)
+        figures["function"] = median_seconds(contender.ask_function, contender.reset)
+        connection = contender.connection
+        ready = connection.table("result").to_arrow_table()  # noqa: F841 (DuckDB reads it by name.)
+        connection.register("ready", ready)
+        figures["floor"] = median_seconds(
+            lambda: connection.execute("CREATE TABLE result AS FROM ready"), contender.reset
+        )
+    return figures
+
+
+def compete(data, text, question, peers=PEERS, patience=PEER_SECONDS):
+    """dbmine's figures, and each peer's or the reason that it has none."""
+    with tempfile.TemporaryDirectory() as folder, dbmine.connect() as db:
+        file = str(Path(folder, "lines.parquet"))
+        datasets.load(db, data, text)
+        db.sql("SELECT basket, item FROM lines").to_parquet(file)
+        isolated(_compete, Dbmine, type(question)(10**9, question.confidence, kind=question.kind), file, timeout=600)
+        ours = isolated(_compete, Dbmine, question, file, timeout=600)
+        if isinstance(ours, str):
+            raise RuntimeError(f"dbmine on {data}: {ours}")
+        entered = {name: kind for name, kind in peers.items() if kind.answers(question) and not skipped(name)}
+        return ours, {
+            name: isolated(_compete, kind, question, file, timeout=patience) for name, kind in entered.items()
+        }
+
+
+def best(theirs, figure):
+    """The lowest of the peers' figures, and whose it is."""
+    finished = [(figures[figure], name) for name, figures in theirs.items() if isinstance(figures, dict)]
+    return min(finished, default=("none finished", "-"))
+
+
+def disagreements(ours, theirs):
+    return [
+        f"{name} gave {figures['answer'][0]:,} rows"
+        for name, figures in theirs.items()
+        if isinstance(figures, dict) and figures["answer"] != ours["answer"]
+    ]

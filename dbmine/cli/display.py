@@ -1,0 +1,83 @@
+"""Results on a terminal, or as CSV when piped."""
+
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from dbmine.cli.writers import write_csv
+from dbmine.phrasing import say_side
+from dbmine.session import Relation
+
+SCREEN_ROWS = 50
+# Left out on a terminal, to keep a rule on one line. Files and pipes get every column.
+_DETAILS = {
+    *("antecedent_count", "consequent_count", "baskets", "antecedent_negated", "consequent_negated", "leverage"),
+    *("conviction", "cpir", "coverage", "expected_count", "joint_count", "normal_count", "normal_confidence"),
+    *("adjusted_support", "point", "exact"),
+}
+_HEADINGS = {"antecedent": "if", "consequent": "then", "comprehensibility": "compreh.", "interestingness": "interest."}
+
+
+def printable(text: str, keep_lines: bool = False) -> str:
+    """Control characters in data must not steer the terminal."""
+    controls = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]" if keep_lines else r"[\x00-\x1f\x7f-\x9f]"
+    return re.sub(controls, lambda match: repr(match[0])[1:-1], text)
+
+
+def note(message: str) -> None:
+    print(printable(message, keep_lines=True), file=sys.stderr)
+
+
+def _cell(row: dict[str, Any], column: str, brief: bool) -> str:
+    value = row[column]
+    if column in ("antecedent", "consequent", "items") and isinstance(value, list) and brief:
+        return say_side(value, row.get(f"{column}_negated", False))
+    if isinstance(value, float) and brief:
+        return f"{value:.3f}" if abs(value) >= 0.1 or value == 0 else f"{value:.3g}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(str, value))}]"
+    return "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e4 else str(value)
+
+
+def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) -> None:
+    """With `brief`, rules are phrased and only their main measures shown."""
+    hidden = _DETAILS - {"coverage"} | {"support"} if "point" in result.columns else _DETAILS
+    first = result.limit(most + 1).fetchall()
+    shown = [place for place, column in enumerate(result.columns) if not (brief and column in hidden)]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for place in shown:
+        column = result.columns[place]
+        is_number = bool(re.fullmatch(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)", str(result.types[place])))
+        heading = Text(printable(_HEADINGS.get(column, column) if brief else column))
+        table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
+    for values in first[:most]:
+        row = dict(zip(result.columns, values, strict=True))
+        cells = (_cell(row | {result.columns[place]: values[place]}, result.columns[place], brief) for place in shown)
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    console = Console()
+    if len(shown) * 9 > console.width:
+        result.show(max_rows=most, max_width=console.width)  # DuckDB's renderer leaves out columns that cannot fit.
+        return
+    console.print(table)
+    if len(first) > most:
+        note(f"These are the first {most} of {len(result):,} rows. Pipe the output, or use --output, for all of them.")
+
+
+def show(result: Relation, brief: bool = False) -> None:
+    if sys.stdout.isatty():
+        print_table(result, brief)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        write_csv(result, path := Path(folder, "result.csv"))
+        sys.stdout.flush()
+        with path.open("rb") as written:
+            shutil.copyfileobj(written, sys.stdout.buffer)
+        sys.stdout.flush()

@@ -1,0 +1,114 @@
+"""What runs on executors: pack baskets, deal them to shards, and grow each shard's itemsets.
+
+Items are ranked once for all, the most frequent first. A shard owns every `shards`-th rank, and with it the itemsets
+whose last-ranked item that is. To count them it needs only the baskets holding its items, cut off after the last one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dbmine.errors import TooLarge
+from dbmine.kernels.compiler import Array
+from dbmine.miners.baskets import Baskets
+from dbmine.miners.catalogs import catalog_in_order
+from dbmine.miners.itemsets import grow_tree
+from dbmine.miners.lists import Lists, offsets
+from dbmine.miners.runner import Budget, Runner
+
+PACK_ENTRIES = 2_000_000
+DEALT_SCHEMA = "shard int, sizes binary, ranks binary"
+GROWN_SCHEMA = "shard int, nodes long, sizes binary, tree binary, error string"
+
+
+def _packed(lists: pa.ChunkedArray) -> pa.RecordBatch:
+    sizes = pc.list_value_length(lists).fill_null(0).to_numpy()
+    encoded = pc.list_flatten(lists).combine_chunks().dictionary_encode()
+    items = encoded.dictionary
+    codes = encoded.indices.fill_null(len(items)).to_numpy().astype(np.uint32)  # NULL is a last item, left off below.
+    holders = Lists(offsets(sizes), codes).invert_distinct(len(items) + 1)
+    return pa.record_batch(
+        {
+            "baskets": [len(lists)],
+            "items": pa.ListArray.from_arrays([0, len(items)], items),
+            "counts": pa.ListArray.from_arrays([0, len(items)], holders.sizes[:-1]),
+            "holders": [holders.values[: holders.starts[-2]].tobytes()],
+        }
+    )
+
+
+def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """A row per run of baskets: its distinct items, their counts and their baskets. Later passes read only these."""
+    waiting: list[pa.Array] = []
+    entries = 0
+    for batch in batches:
+        waiting.append(batch.column(0))
+        entries += len(batch.column(0).values) + len(batch)
+        if entries >= PACK_ENTRIES:
+            yield _packed(pa.chunked_array(waiting))
+            waiting, entries = [], 0
+    if entries:
+        yield _packed(pa.chunked_array(waiting))
+
+
+@dataclass(frozen=True)
+class Sharding:
+    ranked_items: pa.Array
+    shards: int
+    floors: Array
+    budget: Budget
+
+    @property
+    def _rank_type(self) -> np.dtype:
+        return np.min_scalar_type(len(self.ranked_items))
+
+    def _rows(self, packed: pa.RecordBatch) -> Lists:
+        """Each basket as ascending ranks."""
+        items = packed["items"].flatten()
+        holders = Lists(
+            offsets(packed["counts"].flatten().to_numpy()),
+            np.frombuffer(bytearray(packed["holders"][0].as_buffer()), np.uint32),
+        )
+        ranks = pc.index_in(items, self.ranked_items.cast(items.type)).fill_null(-1).to_numpy()
+        order = np.argsort(ranks)[np.count_nonzero(ranks < 0) :]
+        rows = holders.invert(order, packed["baskets"][0].as_py(), Runner())
+        return Lists(rows.starts, ranks[order].astype(np.uint32)[rows.values])
+
+    def deal(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            for row in range(len(batch)):
+                rows = self._rows(batch.slice(row, 1))
+                owners = rows.owners
+                by_shard = Lists.group(rows.values % self.shards, np.arange(len(owners)), self.shards)
+                for shard in np.flatnonzero(by_shard.sizes):
+                    entries = by_shard[shard].astype(np.int64)
+                    lasts = entries[np.append(owners[entries[1:]] != owners[entries[:-1]], True)]
+                    begins = rows.starts[owners[lasts]]
+                    cut = rows.spans(begins[lasts > begins], lasts[lasts > begins] + 1)  # One item makes no pair.
+                    sizes, ranks = (array.astype(self._rank_type).tobytes() for array in (cut.sizes, cut.values))
+                    yield pa.record_batch({"shard": pa.array([shard], pa.int32()), "sizes": [sizes], "ranks": [ranks]})
+
+    def grow(self, dealt: pa.Table) -> pa.Table:
+        shard, items = dealt["shard"][0].as_py(), len(self.ranked_items)
+        sizes, ranks = (
+            np.frombuffer(b"".join(dealt[name].to_pylist()), self._rank_type) for name in ("sizes", "ranks")
+        )
+        baskets = Baskets.of(len(sizes), Lists(offsets(sizes), ranks.astype(np.uint32)).invert_distinct(items))
+        baskets = replace(baskets, roles=baskets.roles * (np.arange(items) % self.shards == shard))
+        grown: dict[str, object] = {"shard": shard, "nodes": 0}
+        try:
+            runner = Runner()
+            tree = grow_tree(catalog_in_order(baskets, np.arange(items), runner), self.floors, self.budget, runner)
+            subtrees = np.diff(tree.roots, append=len(tree.nodes))
+            owned = baskets.roles > 0
+            nodes = tree.nodes[np.repeat(owned, subtrees)]
+            grown |= {"nodes": len(nodes), "sizes": subtrees[owned].tobytes(), "tree": nodes.tobytes()}
+        except TooLarge as error:  # Raised, it would make Spark try the task again.
+            grown["error"] = str(error)
+        binary = [(name, pa.binary()) for name in ("sizes", "tree")]
+        return pa.Table.from_pylist(
+            [grown], pa.schema([("shard", pa.int32()), ("nodes", pa.int64()), *binary, ("error", pa.string())])
+        )

@@ -1,0 +1,10 @@
+COPY baskets__mining_baskets FROM 'tests/formats/1/baskets__mining_baskets.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY baskets__mining_bitmaps FROM 'tests/formats/1/baskets__mining_bitmaps.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY baskets__mining_index FROM 'tests/formats/1/baskets__mining_index.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY baskets__mining_items FROM 'tests/formats/1/baskets__mining_items.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY "groups" FROM 'tests/formats/1/groups.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY sales FROM 'tests/formats/1/sales.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY wide__mining_baskets FROM 'tests/formats/1/wide__mining_baskets.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY wide__mining_bitmaps FROM 'tests/formats/1/wide__mining_bitmaps.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY wide__mining_index FROM 'tests/formats/1/wide__mining_index.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
+COPY wide__mining_items FROM 'tests/formats/1/wide__mining_items.csv' (FORMAT 'csv', allow_quoted_nulls false, quote '"', delimiter ',', header 1);
