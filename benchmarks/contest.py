@@ -34,7 +34,7 @@ def _compete(kind, question, file):
         figures["source"] = median_seconds(contender.ask_source, contender.reset)
         figures["function"] = median_seconds(contender.ask_function, contender.reset)
         connection = contender.connection
-        ready = connection.table("result").to_arrow_table()  # noqa: F841 (DuckDB reads it by name.)
+        ready = connection.table("result").to_arrow_table()
         connection.register("ready", ready)
         figures["floor"] = median_seconds(
             lambda: connection.execute("CREATE TABLE result AS FROM ready"), contender.reset

@@ -99,3 +99,11 @@ class Table:
     def row(self, *cells):
         shown = (f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in cells)
         print("| " + " | ".join(shown) + " |", flush=True)
+
+
+def storing(db, query, **limits):
+    """The median time to store a query's result as the table `result`, and its number of rows."""
+    taken = median_seconds(
+        lambda: db.sql(f"CREATE TABLE result AS {query}"), lambda: db.sql("DROP TABLE IF EXISTS result"), **limits
+    )
+    return taken, len(db.sql("FROM result"))

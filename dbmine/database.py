@@ -10,13 +10,14 @@ from typing import Any, Self
 import duckdb
 
 from dbmine import interrupts, session
-from dbmine.errors import Error, Notice
+from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
 from dbmine.index.diagnosis import explain_failure
 from dbmine.language.script import Parameters, Query, split_script
 from dbmine.prefetch import prefetch
 from dbmine.registration import register
 from dbmine.session import Connection, Relation
+from dbmine.sqltext import literal, quote
 from dbmine.watch import Watch, watching
 
 
@@ -62,7 +63,8 @@ class Database:
                 yield watch
             except duckdb.Error as error:
                 if not watch.errors:
-                    raise Error(explain_failure(self.connection, error, sql, watch)) from error
+                    kind = Unbound if isinstance(error, duckdb.BinderException) else Error
+                    raise kind(explain_failure(self.connection, error, sql, watch)) from error
         if watch.errors:
             raise watch.errors[0]
         for notice in watch.notices:
@@ -70,19 +72,45 @@ class Database:
 
     def _run(self, query: Query) -> Relation:
         if not query.minings:
-            with self._watched(query.sql, lenient=query.only_reads) as watch:
-                result = session.relation(self.connection, query.sql, query.parameters)
-                if query.only_reads and (watch.planned or query.must_run):
-                    result = result.materialize()
-            return result
+            return self._run_in_duckdb(query)
         results = []
         for number, mine in enumerate(query.minings):
-            with self._watched(query.sql, lenient=True) as watch:
-                results.append(prefetch(self.connection, mine, watch, f"dbmine_mined_{number}"))
+            try:
+                with self._watched(query.sql, lenient=True) as watch:
+                    results.append(prefetch(self.connection, mine, watch, f"dbmine_mined_{number}"))
+            except Unbound:
+                # It may use a column of the query around it. If the whole fails too, the first complaint stands.
+                if "(" in query.around[number] and self._binds(query):
+                    return self._run_in_duckdb(query)
+                raise
         if not any(query.around):
             return results[0].relation(self.connection)
         with session.registered(self.connection, dict(ChainMap(*(result.tables for result in results)))):
-            return self._run(query.with_stand_ins([result.query for result in results]))
+            return self._run_in_duckdb(query.with_stand_ins([result.query for result in results]))
+
+    def _binds(self, query: Query) -> bool:
+        """A writing statement cannot be tried without the risk of aborting a transaction."""
+        if query.only_reads:
+            return session.binds(self.connection, query.sql, query.parameters)
+        return not session.in_transaction(self.connection)
+
+    def _run_in_duckdb(self, query: Query) -> Relation:
+        if query.writes_what_it_mines and session.in_transaction(self.connection):
+            self._check_indexes(query)
+        with self._watched(query.sql, lenient=query.only_reads) as watch:
+            result = session.relation(self.connection, query.sql, query.parameters)
+            if query.only_reads and (watch.planned or query.must_run):
+                result = result.materialize()
+        return result
+
+    def _check_indexes(self, query: Query) -> None:
+        """Find a stale index before the write, whose failure would abort the transaction that made it stale."""
+        with self._watched(query.sql, lenient=False) as watch:
+            session.relation(self.connection, f"EXPLAIN {query.sql}", query.parameters)
+        for use in watch.indexes:
+            self._run_in_duckdb(
+                Query(f"SELECT count(*) FROM index_items({literal(quote(*use.name))}, {use.snapshot})", True)
+            )
 
     def register(self, name: str, frame: Any) -> None:
         """Make a pandas, Polars or Arrow frame a source called `name`."""
@@ -114,7 +142,9 @@ def connect(
     config: dict[str, Any] | None = None,
 ) -> Database:
     """Open a DuckDB file, or a database in memory, or wrap an existing DuckDB connection."""
-    if isinstance(database, Connection):
+    if not isinstance(database, str | os.PathLike):
+        if not hasattr(database, "create_function") or not hasattr(database, "sql"):  # dbt passes a wrapper.
+            raise Error(f"connect takes a path or a DuckDB connection, not {type(database).__name__}.")
         if read_only or config:
             raise Error("read_only and config apply when dbmine opens the database, not to an existing connection.")
         return Database(database, owned=False)

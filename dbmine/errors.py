@@ -13,6 +13,10 @@ class TooLarge(Error):
     """A result or a search passed its limit."""
 
 
+class Unbound(Error):
+    """A name could not be resolved."""
+
+
 class Notice(UserWarning):
     """Says why a result is empty or short, and what to try."""
 

@@ -6,17 +6,17 @@ means that a failure to mine comes before any write, and so cannot abort the cal
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from dbmine import options, plans, session
 from dbmine.language.syntax import Mine
-from dbmine.plans.arguments import Arguments
+from dbmine.plans.arguments import Arguments, options_json
 from dbmine.plans.columns import result_query
 from dbmine.plans.mining import plan_mining
 from dbmine.session import Connection, Relation
-from dbmine.sqltext import commas, literal, quote, with_steps
+from dbmine.sqltext import commas, quote, with_steps
 from dbmine.udfs import result_type
 from dbmine.udfs.arrow import count_from_one
 from dbmine.watch import Watch
@@ -41,9 +41,9 @@ def _query(mine: Mine, watch: Watch) -> tuple[str, list[str]]:
     )
     constrained = any(name in mine.options for name in options.CONSTRAINTS)
     plan, per_columns = plan_mining(arguments, constrained, hand_over=True)
-    given = commas(f"{literal(name)}: {value}" for name, value in ({"snapshot": "false"} | mine.options).items())
+    given = options_json({"snapshot": "false"} | mine.options)
     steps = {} if mine.source.name else {"dbmine_source": f"FROM {mine.source.sql}"}
-    steps["dbmine_options"] = f"SELECT to_json({{{given}}}) AS options"
+    steps["dbmine_options"] = f"SELECT {given} AS options"
     return with_steps(steps, f"FROM ({plans.address(plan, watch)})"), per_columns
 
 
@@ -77,7 +77,7 @@ class Prefetched:
         name, *others = self.tables
         rows = connection.from_arrow(self.tables[name])
         if not others:
-            return rows.query(name, self.query)
+            return cast(Relation, rows.query(name, self.query))
         with session.registered(connection, self.tables):
             return session.relation(connection, self.query).materialize()
 

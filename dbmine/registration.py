@@ -7,6 +7,7 @@ import duckdb
 
 from dbmine import options, session
 from dbmine.errors import Error
+from dbmine.plans.arguments import options_json
 from dbmine.session import Connection
 from dbmine.sqltext import commas, literal, quote, template
 from dbmine.udfs import UDFS
@@ -31,7 +32,7 @@ def _macros(lifetime: str) -> str:
     for miner, function in options.FUNCTIONS.items():
         defaults = options.defaults(miner)
         parameters = commas(f"{quote(name)} := {literal(default)}" for name, default in defaults.items())
-        given = commas(f"{literal(name)}: {quote(name)}" for name in defaults)
+        given = options_json({name: quote(name) for name in defaults})
         macros.append(
             template("mine", create=create, function=function, miner=literal(miner), parameters=parameters, given=given)
         )

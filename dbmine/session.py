@@ -41,9 +41,9 @@ def probe(connection: Connection, query: str) -> Relation:
     return relation(connection, f"FROM (\n{query}\n) LIMIT 0")
 
 
-def binds(connection: Connection, sql: str) -> bool:
+def binds(connection: Connection, sql: str, parameters: Any = None) -> bool:
     try:
-        relation(connection, sql)
+        relation(connection, sql, parameters)
     except (duckdb.CatalogException, duckdb.BinderException):
         return False
     return True

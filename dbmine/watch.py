@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from dbmine.errors import Error
 from dbmine.sqltext import Name
@@ -20,13 +20,19 @@ TOKEN = f"dbmine_token_{secrets.token_hex(8)}"  # Stands in SQL for a watch's to
 _tokens = itertools.count(1)
 
 
+class IndexUse(NamedTuple):
+    name: Name
+    snapshot: bool
+    on_kept_columns: str = ""  # The user's SQL that must find its columns in the index.
+
+
 @dataclass
 class Watch:
     # A UDF that raises aborts the caller's transaction. Under a lenient watch it records the error and returns no rows.
     lenient: bool
     token: int = field(default_factory=_tokens.__next__)
     planned: bool = False
-    indexes: list[tuple[Name, str]] = field(default_factory=list)  # Each with the SQL on its kept columns.
+    indexes: list[IndexUse] = field(default_factory=list)
     errors: list[Error] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     mined: list[Any] = field(default_factory=list)

@@ -5,7 +5,7 @@ $create $function(
     source, basket := NULL, item := NULL, items := NULL, columns := NULL, flags := NULL, missing := NULL,
     shape := NULL, filter := NULL, per := NULL, context := NULL, $parameters
 ) AS TABLE
-WITH dbmine_options AS (SELECT to_json({$given}) AS options)
+WITH dbmine_options AS (SELECT $given AS options)
 FROM query(dbmine_plan(to_json({
     'function': 'mine', 'miner': $miner, 'source': source, 'basket': basket, 'item': item, 'items': items,
     'columns': columns, 'flags': flags, 'missing': missing, 'shape': shape, 'filter': filter, 'per': per,

@@ -34,7 +34,8 @@ def shop(db):
         CREATE TABLE sales AS
         SELECT id AS order_id, unnest(string_split(goods, '')) AS product, 2.5 AS price,
             CASE WHEN id <= 6 THEN 'France' ELSE 'Spain' END AS country, id * 3 AS heat
-        FROM unnest(['ABD', 'ABCD', 'BD', 'BCDE', 'ACE', 'BDF', 'AEF', 'CF', 'BCF', 'ABCDF']) WITH ORDINALITY t(goods, id);
+        FROM unnest(['ABD', 'ABCD', 'BD', 'BCDE', 'ACE', 'BDF', 'AEF', 'CF', 'BCF', 'ABCDF'])
+            WITH ORDINALITY t(goods, id);
         CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product KEEP (country, heat, sum(price) AS revenue)
     """)
     return db

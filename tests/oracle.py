@@ -149,9 +149,11 @@ class Oracle:
     def redundant(self, rule, o, forms=1):
         for x in subsets(rule.x, 1, len(rule.x) - 1):
             simpler = self.rule(x, rule.y, rule.form)
-            if simpler.k and simpler.confidence >= rule.confidence and self.under_cap(simpler, o):
-                if "~X" not in rule.form or (self.frequent(simpler.k, o) and self.passes(simpler, o, forms)):
-                    return True
+            confident = simpler.k and simpler.confidence >= rule.confidence and self.under_cap(simpler, o)
+            if confident and (
+                "~X" not in rule.form or (self.frequent(simpler.k, o) and self.passes(simpler, o, forms))
+            ):
+                return True
         return rule.lift <= 1
 
     def finish(self, found, o, forms=1):

@@ -72,7 +72,7 @@ def test_a_build_reads_the_source_once(shop, shape):
     [
         "INSERT INTO sales VALUES (11, 'A', 1, 'Spain', 1)",
         "DELETE FROM sales WHERE order_id = 1 AND product = 'A'",
-        "UPDATE sales SET product = CASE product WHEN 'A' THEN 'F' ELSE 'A' END WHERE (order_id, product) IN ((1, 'A'), (8, 'F'))",
+        "UPDATE sales SET product = translate(product, 'AF', 'FA') WHERE (order_id, product) IN ((1, 'A'), (8, 'F'))",
         "UPDATE sales SET country = 'Italy' WHERE order_id = 1",
         "UPDATE sales SET price = 3 WHERE order_id = 1",
         "ALTER TABLE sales ALTER product TYPE ENUM('F', 'E', 'D', 'C', 'B', 'A')",
@@ -201,7 +201,14 @@ def test_a_build_past_a_limit_is_refused_and_the_transaction_lives(shop, monkeyp
 def test_index_changes_join_the_transaction(shop):
     before = rows(shop, MINE), objects(shop)
     shop.sql("BEGIN; DELETE FROM sales WHERE order_id > 3")
-    for stale in (MINE, f"CREATE TABLE r AS {MINE}", "FROM mine_rules('baskets', min_count := 1)"):
+    call = "FROM mine_rules('baskets', min_count := 1)"
+    for stale in (
+        MINE,
+        f"CREATE TABLE IF NOT EXISTS r AS {MINE}",
+        f"CREATE TABLE r AS {MINE}",
+        call,
+        f"CREATE TABLE r AS {call}",
+    ):
         fails(shop, stale, "REFRESH")
     shop.sql("REFRESH MINING INDEX baskets; CREATE MINING INDEX other ON sales ITEMS [product]")
     assert {rule["baskets"] for rule in records(shop, MINE)} == {3}
@@ -270,7 +277,8 @@ def test_other_schemas_databases_and_views(shop):
     shop.sql("""
         ATTACH ':memory:' AS marts; CREATE SCHEMA marts.mining; CREATE SCHEMA "ré w";
         CREATE VIEW "ré w".lines AS FROM main.sales; USE memory."ré w";
-        CREATE MINING INDEX marts.mining.b ON (WITH l AS (FROM lines AS x WHERE 'é' != '') FROM l) BASKET order_id ITEM product;
+        CREATE MINING INDEX marts.mining.b ON (WITH l AS (FROM lines AS x WHERE 'é' != '') FROM l)
+            BASKET order_id ITEM product;
         USE marts; CREATE TABLE lines AS SELECT 1; REFRESH MINING INDEX mining.b
     """)
     assert (
@@ -310,9 +318,54 @@ def test_partitioned_files_are_found_from_another_directory(shop, tmp_path, monk
 def test_the_callers_settings_change_no_answer(shop, setting):
     questions = (
         MINE,
-        "MINE CONTEXT RULES FROM sales COLUMNS (product, order_id BINS 2) PER country CONTEXT (heat <= 9) WITH (min_count = 1)",
+        "MINE CONTEXT RULES FROM sales COLUMNS (product, order_id BINS 2) PER country"
+        " CONTEXT (heat <= 9) WITH (min_count = 1)",
         "FROM mine_rules('baskets', top_k := 3, min_count := 1, exclude := 'A')",
     )
     before = [rows(shop, question) for question in questions]
     shop.sql(f"SET {setting}; {INDEX}")
     assert [rows(shop, question) for question in questions] == before
+
+
+@pytest.mark.parametrize(
+    ("shape", "before", "after"),
+    [
+        ("ITEMS v", "[2]", "[2, 0]"),
+        ("ITEMS v", "[true]", "[true, false]"),
+        ("ITEMS v", "[0::HUGEINT]", "[-1]"),
+        ("BASKET 1 ITEM 1 KEEP (sum(v) AS s)", "0::DECIMAL(38, 2)", "-0.01"),
+        ("BASKET 1 ITEM 1 KEEP (v)", "[]::INT[]", "NULL"),
+        ("COLUMNS (v)", "INTERVAL 1 MONTH", "INTERVAL 30 DAY"),
+    ],
+)
+def test_changes_that_duckdbs_own_hash_would_miss(db, shape, before, after):
+    db.sql(f"CREATE TABLE t AS SELECT {before} AS v; CREATE MINING INDEX b ON t {shape}")
+    db.sql(f"DELETE FROM t; INSERT INTO t VALUES ({after})")
+    fails(db, "FROM index_items('b')", "REFRESH")
+
+
+def test_labels_of_zoned_times_follow_the_zone(db):
+    db.sql("SET TimeZone = 'UTC'; CREATE TABLE t AS SELECT TIMESTAMPTZ '2020-01-01 02:00:00+00' AS z")
+    db.sql("CREATE MINING INDEX b ON t COLUMNS (z BINS ['2020-01-01', '2020-02-01']); SET TimeZone = 'America/Lima'")
+    assert one(db, "REFRESH MINING INDEX b; SELECT value FROM index_items('b')") == "(-inf, 2020-01-01)"
+
+
+def test_a_refresh_renumbers_keyless_rows(db):
+    db.sql("CREATE TABLE t AS SELECT [n] AS items FROM range(3) r(n); CREATE MINING INDEX b ON t ITEMS items")
+    db.sql("DELETE FROM t WHERE items = [0]; INSERT INTO t VALUES ([0]); REFRESH MINING INDEX b")
+    assert one(db, "FROM matching_baskets('b', [0])") == 3
+
+
+@pytest.mark.parametrize(
+    "kept", ["current_date - max(heat)::INT", "getvariable('v') - max(heat)", "sum(vat(price))", "max(now())"]
+)
+def test_an_aggregate_that_could_change_by_itself_is_refused(shop, kept):
+    shop.sql("CREATE MACRO vat(x) AS x * 1.2")
+    fails(shop, f"{INDEX} KEEP ({kept} AS k)", "could change")
+    shop.sql(f"{INDEX} KEEP (CAST(coalesce(sum(price) FILTER (WHERE heat IN (3, 6)), 0) AS DECIMAL(9, 1)) AS k)")
+
+
+def test_a_users_table_with_a_side_name_is_left_alone(shop):
+    shop.sql("CREATE TABLE b__mining_items AS SELECT 1; DROP MINING INDEX IF EXISTS b")
+    fails(shop, "CREATE OR REPLACE MINING INDEX b ON sales ITEMS [product]", "b__mining_items, which is taken")
+    assert count(shop, "FROM b__mining_items") == 1

@@ -29,14 +29,19 @@ SIZE = 4
         f"CREATE TABLE r AS {MINE} LIMIT 0; INSERT INTO r BY NAME {MINE}; FROM r",
         f"CREATE MACRO m(n) AS TABLE {MINE.replace('4', 'n')}; FROM m(4)",
         f"PREPARE p AS {MINE.replace('4', '$1')}; EXECUTE p(4)",
+        "CREATE MACRO m(h) AS TABLE MINE RULES FROM baskets WHERE heat > h WITH (min_count = 4); FROM m(0)",
+        "PREPARE p AS MINE RULES FROM sales BASKET order_id ITEM product WHERE heat > $1 WITH (min_count = 4);"
+        " EXECUTE p(0)",
+        "FROM (VALUES (0), (99)) t(h), (MINE RULES FROM baskets WHERE heat > h WITH (min_count = 4))",
         f"FROM range({SIZE}) WHERE EXISTS ({MINE})",
         f"FROM (VALUES (4), (99)) t(n), ({MINE.replace('4', 'n')})",
-        "WITH sales AS (FROM main.sales WHERE product != 'E') MINE RULES FROM sales BASKET order_id ITEM product WITH (min_count = 4)",
+        "WITH sales AS (FROM main.sales WHERE product != 'E')"
+        " MINE RULES FROM sales BASKET order_id ITEM product WITH (min_count = 4)",
         "WITH n AS (SELECT 4) MINE RULES FROM baskets WITH (min_count = (FROM n))",
         f"MINE RULES FROM baskets WHERE (SELECT count(*) FROM ({MINE})) > 0 WITH (min_count = 4)",
         "MINE RULES FROM query_table('sales') BASKET order_id ITEM product WITH (min_count = 4)",
         "FROM mine_rules('sales', basket := 'order_id', item := 'product', min_count := 4)",
-        "SELECT r.* FROM (SELECT 4 AS baskets, 1 AS count, 1 AS items) t, mine_rules('baskets', min_count := t.baskets) r",
+        "SELECT r.* FROM (SELECT 4 AS baskets, 1 AS items) t, mine_rules('baskets', min_count := t.baskets) r",
     ],
 )
 def test_mine_stands_wherever_a_select_can(shop, query):
@@ -98,7 +103,8 @@ def test_parameters(shop):
         rows(shop, "MINE RULES FROM baskets WHERE country = ? WITH (min_count = ?::INT) LIMIT ?", ["France", 3, 50])
         == expected
     )
-    named = "MINE RULES FROM sales BASKET order_id ITEM product WHERE country = $c AND heat >= 0-$n WITH (min_count = -$n) LIMIT $most"
+    named = """MINE RULES FROM sales BASKET order_id ITEM product WHERE country = $c AND heat >= 0-$n
+        WITH (min_count = -$n) LIMIT $most"""
     assert rows(shop, named, {"c": "France", "n": -3, "most": 50}) == expected
     assert (
         rows(shop, "MINE RULES FROM baskets WHERE country = ? WITH (min_count = 1)", ["'; DROP TABLE sales; --"]) == []
@@ -181,8 +187,14 @@ def test_awkward_names_stay_names(db):
         ("CREATE MINING INDEX b ON sales ITEMS product", ["needs a list"]),
         ("CREATE MINING INDEX nowhere.b ON sales ITEMS [product]", ["no schema"]),
         ("DROP MINING INDEX basket", ["Did you mean 'baskets'"]),
+        ("MINE RULES FROM sales JOIN t USING (x)", ["put it in a query"]),
+        ("MINE CONTEXT RULES FROM baskets CONTEXT (sum(heat) <= 2) WITH (min_count = 1)", ["KEEP (sum(heat) AS"]),
+        (
+            "CREATE MINING INDEX b ON sales BASKET order_id ITEM product KEEP (price * ord(product) AS p)",
+            ["min(price * ord(product)) AS p"],
+        ),
         ("SHOW MINING INDEX", ["INDEXES"]),
-        ("FROM recommend('sales', 'sales')", ["confidence"]),
+        ("FROM recommend('sales', 'sales')", ['"sales"', "antecedent"]),
     ],
 )
 def test_errors_name_their_cause_and_leave_a_transaction_alive(shop, statement, phrases):
@@ -206,14 +218,17 @@ PLAIN = [
     "SELECT $$ MINE RULES FROM ' $$", "SELECT 1 -- MINE RULES FROM it's", "CREATE TABLE mining (mine INT)",
     "SELECT trim(mine FROM rules), e'\\' mine' FROM t", "  SELECT /* mine /* rules */ ' */ 1 ;  ",
 ]  # fmt: skip
-WORDS = """MINE RULES ITEMSETS CONTEXT FROM WHERE PER WITH BASKET ITEM ITEMS COLUMNS FLAGS KEEP BINS MISSING HIERARCHY CHILD
-PARENT AS BETWEEN AND SELECT CREATE MINING INDEX ON ORDER BY EXCLUDE CASE END NULL baskets sales product order_id heat
-top_k min_count ( ) ( ) [ ] , , * = <= . ; - 1 0.5 1e999 'a' '' "q" "" ? $x :: ' /* -- é"""
+WORDS = """MINE RULES ITEMSETS CONTEXT FROM WHERE PER WITH BASKET ITEM ITEMS COLUMNS FLAGS KEEP BINS MISSING
+HIERARCHY CHILD PARENT AS BETWEEN AND SELECT CREATE MINING INDEX ON ORDER BY EXCLUDE CASE END NULL baskets sales product
+order_id heat top_k min_count ( ) ( ) [ ] , , * = <= . ; - 1 0.5 1e999 'a' '' "q" "" ? $x :: ' /* -- é"""
 VALID = [
-    "MINE CONTEXT RULES FROM baskets WHERE heat > 1 PER country CONTEXT ( heat BETWEEN 1 AND 9 ) WITH ( min_count = 2 ) ORDER BY 1",
+    "MINE CONTEXT RULES FROM baskets WHERE heat > 1 PER country CONTEXT ( heat BETWEEN 1 AND 9 )"
+    " WITH ( min_count = 2 ) ORDER BY 1",
     "MINE RULES FROM sales BASKET ( order_id , country ) ITEM product KEEP ( max ( heat ) AS h ) WITH ( top_k = 1 )",
-    "CREATE OR REPLACE MINING INDEX b ON sales COLUMNS ( * EXCLUDE ( price ) , heat BINS [ 1 , 9 ] ) MISSING ( 'a' ) WHERE true",
-    "SELECT 1 FROM ( MINE ITEMSETS FROM sales ITEMS [ product ] HIERARCHY sales CHILD product PARENT country WITH ( top_k = 1 ) )",
+    "CREATE OR REPLACE MINING INDEX b ON sales COLUMNS ( * EXCLUDE ( price ) , heat BINS [ 1 , 9 ] )"
+    " MISSING ( 'a' ) WHERE true",
+    "SELECT 1 FROM ( MINE ITEMSETS FROM sales ITEMS [ product ] HIERARCHY sales CHILD product PARENT country"
+    " WITH ( top_k = 1 ) )",
 ]
 
 

@@ -17,6 +17,7 @@ SHAPES = [
     "BASKET (k, k % 2 AS odd) ITEM i WHERE n != 3",
     "BASKET k ITEM i HIERARCHY tree CHILD child PARENT parent",
     "ITEMS [i, n::VARCHAR] KEEP (k)",
+    "BASKET k ITEMS range(n)",
     "BASKET k ITEMS [i, upper(i)]",
     "COLUMNS (i, n BINS 2)",
     "BASKET k COLUMNS (i, n BINS [1, 3, 5])",

@@ -183,3 +183,18 @@ def test_hierarchy_of_other_types_and_cycles(db):
     db.sql("CREATE OR REPLACE TABLE tree AS FROM (VALUES (1, 5), (5, 6), (6, 5)) v(c, p)")
     for statement in (f"MINE RULES FROM t {shape} WITH (min_count = 1)", "REFRESH MINING INDEX shaped"):
         fails(db, statement, "cycle", "5 is its own ancestor")
+
+
+def test_text_items_under_a_hierarchy_of_numbers(db):
+    shape = "ITEMS items HIERARCHY (SELECT 1 AS c, 2 AS p) CHILD c PARENT p"
+    assert items_of(db, "(SELECT ['x', '1'] AS items)", shape) == {"x": 1, "1": 1, "2": 1}
+
+
+def test_qualified_columns_and_struct_fields(db):
+    db.sql("CREATE TABLE t AS SELECT {'id': n} AS k, {'heat': n} AS sky, n % 2 AS x, n % 2 AS y FROM range(4) r(n)")
+    keep = "KEEP (sum(t.x) AS sum_x, max(sky.heat) AS peak)"
+    assert len(items_of(db, "t", f"BASKET k.id COLUMNS (* EXCLUDE sky) {keep}")) == 4
+    assert rows(db, "FROM matching_baskets('shaped', ['x=1'])") == [(1, 1, 1), (3, 1, 3)]
+    for question in ("shaped CONTEXT (shaped.peak <= 1)", "t FLAGS (x, y) CONTEXT (sky.heat <= 1, t.x <= 5)"):
+        found = records(db, f"MINE CONTEXT RULES FROM {question} WITH (min_count = 1, forms = [])")
+        assert {rule["normal_count"] for rule in found} == {1}

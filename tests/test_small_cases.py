@@ -101,6 +101,33 @@ def test_one_long_basket(db):
     assert count(db, "MINE RULES FROM b WITH (top_k = 1000, significance = NULL)") == 1000
 
 
+def test_top_itemsets_do_not_list_every_tie(db, monkeypatch):
+    monkeypatch.setattr(dbmine.options.Options, "search_limit", 5000)
+    source = "(SELECT range(2000) AS p FROM range(3) UNION ALL SELECT [1, 2]) ITEMS p"
+    assert [row["items"] for row in records(db, f"MINE ITEMSETS FROM {source} WITH (top_k = 4)")] == [
+        [1],
+        [2],
+        [1, 2],
+        [0],
+    ]
+
+
+def test_a_subquery_with_no_rows_allows_no_item(shop):
+    nothing = "(SELECT list(product) FROM sales WHERE false)"
+    assert count(shop, f"MINE RULES FROM baskets WITH (min_count = 1, consequent = {nothing})") == 0
+    assert count(shop, f"FROM mine_rules('baskets', min_count := 1, antecedent := {nothing})") == 0
+    assert len(shop.sql("MINE RULES FROM baskets WITH (min_count = 1, consequent = ?)", [None])) > 0
+
+
+def test_given_items_are_not_rounded_and_null_is_no_item(db):
+    db.sql("CREATE MINING INDEX b ON (SELECT [1, 2] AS items) ITEMS items")
+    given = "[1.0]", "['1']", "[1.4]", "['x']", "[NULL]", "NULL"
+    assert [count(db, f"FROM matching_baskets('b', {items})") for items in given] == [1, 1, 0, 0, 0, 0]
+    assert (
+        count(db, "MINE ITEMSETS FROM (SELECT [0.1, 2]::FLOAT[] AS i) ITEMS i WITH (min_count = 1, exclude = 0.1)") == 1
+    )
+
+
 def test_max_results_is_exact_and_names_the_group(db):
     load(db, ["ab", "ab", "abc"], store=["big", "big", "tiny"])
     assert count(db, "MINE ITEMSETS FROM b WITH (min_count = 1, max_results = 7)") == 7

@@ -1,6 +1,12 @@
 """dbmine demo"""
 
+from pathlib import Path
 from textwrap import dedent
+from typing import Annotated
+
+from typer import Option
+
+from dbmine.errors import Error
 
 _INDEX = "CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product KEEP (store);"
 _TOUR = {
@@ -16,15 +22,17 @@ _TOUR = {
 }
 
 
-def demo() -> None:
+def demo(save: Annotated[Path | None, Option(help="Keep the shop in this new DuckDB file.")] = None) -> None:
     """Make a small shop, index it and mine it, showing the SQL."""
     from rich.console import Console
     from rich.syntax import Syntax
 
     from dbmine import connect
     from dbmine.cli import display
-    from dbmine.cli.shop import make_shop
+    from dbmine.cli.shop import load_shop
 
+    if save and save.exists():
+        raise Error(f"{save} exists already. Choose a new name for the shop.")
     console = Console()
 
     def introduce(heading: str, statement: str) -> str:
@@ -32,11 +40,9 @@ def demo() -> None:
         console.print(Syntax(dedent(statement).strip(), "sql", theme="ansi_dark", word_wrap=True), "")
         return statement
 
-    with connect() as db:
-        sales, products = make_shop()
-        db.register("generated_sales", sales)
-        db.register("generated_products", products)
-        db.sql("CREATE TABLE sales AS FROM generated_sales; CREATE TABLE products AS FROM generated_products")
+    with connect(save or ":memory:") as db:
+        load_shop(db)
+        sales = db.sql("FROM sales")
         summary = db.sql(introduce(f"A made-up shop with {len(sales):,} order lines. One scan indexes them.", _INDEX))
         display.print_table(summary.select("name", "baskets", "items", "bytes"))
         for question, statement in _TOUR.items():

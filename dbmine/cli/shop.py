@@ -3,6 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
+from dbmine.database import Database
+
 # Each product's price, and the chance that an order holds it for no particular reason.
 _PRODUCTS = {
     "milk": (1.15, 0.30), "bread": (1.80, 0.26), "bananas": (1.30, 0.22), "eggs": (2.60, 0.16),
@@ -46,3 +48,9 @@ def make_shop(orders: int = 50_000, seed: int = 0) -> tuple[pa.Table, pa.Table]:
     order_ids, products = np.nonzero(bought)
     sales = {"order_id": order_ids + 1, "store": stores[order_ids], "product": pa.array(names).take(products)}
     return pa.table(sales), pa.table({"product": names, "price": pa.array(prices).cast(pa.decimal128(6, 2))})
+
+
+def load_shop(db: Database) -> None:
+    """Store the shop as the tables `sales` and `products`."""
+    for name, table in zip(("sales", "products"), make_shop(), strict=True):
+        db.connection.from_arrow(table).to_table(name)

@@ -30,7 +30,8 @@ def _write_json(result: Relation, path: Path) -> None:
     """JSON has no infinity, so a float that is not finite is written as text, which DuckDB reads back."""
     columns = []
     for name, kind in zip(map(quote, result.columns), result.types, strict=True):
-        spelt = f"CASE WHEN isfinite({name}) THEN to_json({name}) ELSE to_json(replace({name}::VARCHAR, 'inf', 'Infinity')) END"
+        text = f"replace({name}::VARCHAR, 'inf', 'Infinity')"
+        spelt = f"CASE WHEN isfinite({name}) THEN to_json({name}) ELSE to_json({text}) END"
         columns.append(f"{spelt if kind.id in ('double', 'float') else name} AS {name}")
     copy = f"COPY (SELECT {commas(columns)} FROM dbmine_result) TO {literal(str(path))} (FORMAT json, ARRAY true)"
     result.query("dbmine_result", copy)

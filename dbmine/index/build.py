@@ -5,11 +5,13 @@ from dbmine.errors import Error
 from dbmine.index import definition
 from dbmine.index.catalog import TEMP, Entry, Places
 from dbmine.index.definition import Contents, Recipe, Segment
+from dbmine.index.fingerprints import fingerprint
 from dbmine.index.items import Itemising, hierarchy_rows
 from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.pinning import pin
 from dbmine.index.rows import Reading
 from dbmine.index.staging import Kept, Stage, staging
+from dbmine.language.expressions import changeable_call
 from dbmine.language.syntax import CreateIndex
 from dbmine.progress import Report
 from dbmine.session import Connection
@@ -25,6 +27,13 @@ def check_binds(connection: Connection, reading: Reading, rows: str) -> None:
             f"ITEMS needs a list, but {reading.shape.value} is {value}. For one item a row use BASKET key ITEM"
             f" {reading.shape.value}; for text such as 'a,b' use ITEMS string_split({reading.shape.value}, ',')."
         )
+    for entry, is_aggregate in reading.kept:
+        if is_aggregate and (function := changeable_call(entry.sql)):
+            raise Error(
+                f"The aggregate {entry.name} in KEEP uses {function}, so it could change with no change to the source."
+                " Keep a plain aggregate such as max(day) and apply the rest when you mine, or compute its input in"
+                " the source."
+            )
     if reading.kept:
         session.probe(connection, reading.baskets(reading.keyed(f"({rows})")))
 
@@ -62,19 +71,20 @@ def write(stage: Stage, index: Index, recipe: Recipe, contents: Contents, droppe
 
 def stage_all(stage: Stage, rows: str) -> Contents:
     stage.read(rows)
-    # The segments will have hashed every other row.
-    fingerprint = stage.fingerprint(f"NOT ({stage.itemising.reading.has_key})")
+    # With a key, the segments will have hashed every row that has one.
+    reading = stage.itemising.reading
+    whole = stage.fingerprint(f"NOT ({reading.has_key})" if reading.shape.keys else "true")
     bins = stage.name_items()
     stage.cut_segments(Kept())
-    for part in ("rows", "hash"):
-        fingerprint[part] += sum(getattr(segment, part) for segment in stage.segments)
-    return Contents(fingerprint, stage.segments, bins)
+    for part in ("rows", "hash") if reading.shape.keys else ():
+        whole[part] += sum(getattr(segment, part) for segment in stage.segments)
+    return Contents(whole, stage.segments, bins)
 
 
 def build(
     connection: Connection, index: Index, command: CreateIndex, old: dict[str, Entry], places: Places, report: Report
 ) -> None:
-    shape, reading = command.shape, Reading(command.shape)
+    shape, reading = command.shape, Reading(command.shape, command.source.table)
     source = quote(*command.source.name) if command.source.name else command.source.sql
     views = {"source": reading.rows(source, command.filter)}
     check_binds(connection, reading, views["source"])
@@ -88,7 +98,7 @@ def build(
     with staging(connection, Itemising(reading, hierarchy), report) as stage:
         contents = stage_all(stage, f"({views['source']})")
         stored = {part: view.sql for part, view in pinned.items()}
-        stored["check"] = reading.fingerprint(f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
+        stored["check"] = fingerprint(reading, f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
         with session.all_or_abort(connection):
             drop_parts(connection, old)
             for part, query in stored.items():

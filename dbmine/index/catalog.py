@@ -56,14 +56,14 @@ def resolve(name: Name, candidates: list[Entry]) -> Entry | None:
 
 
 def parts_of(connection: Connection, name: Name) -> tuple[Index | None, dict[str, Entry]]:
-    """The index that `name` means, fully qualified, and those of its tables and views that exist."""
+    """The index that `name` means, fully qualified, if there is one; and what exists under its side names."""
     wanted = {part: Index(name).part_name(part) for part in (*TABLES, *VIEWS)}
     candidates = named(connection, [part[-1] for part in wanted.values()])
-    for part, part_name in wanted.items():
-        if first := resolve(part_name, candidates):
+    for part in ("index", "check"):  # Either shows that an index is, or was, here.
+        if first := resolve(wanted[part], candidates):
             index = Index((*first.name[:2], first.name[2][: -len(MARK + part)]))
             return index, {part: entry for part in wanted if (entry := resolve(index.part_name(part), candidates))}
-    return None, {}
+    return None, {part: entry for part in wanted if (entry := resolve(wanted[part], candidates))}
 
 
 def all_indexes(connection: Connection) -> list[Index]:

@@ -45,7 +45,10 @@ def _changing(connection: Connection, name: Name) -> Iterator[None]:
 def _create(connection: Connection, command: CreateIndex) -> str:
     places = Places.of(connection)
     index = places.place(command.name, command.temporary)
-    _, old = catalog.parts_of(connection, index.name)
+    existing, old = catalog.parts_of(connection, index.name)
+    if old and existing is None:
+        taken = next(iter(old.values())).name[-1]
+        raise Error(f"The index would need the name {taken}, which is taken. Choose another name for it.")
     if old and command.if_not_exists:
         return definition.summary(open_index(connection, index.name)[0])
     if old and not command.replace:

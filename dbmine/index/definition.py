@@ -6,9 +6,9 @@ from typing import Any
 from dbmine import session
 from dbmine.index import layout
 from dbmine.index.layout import FORMAT_VERSION, HASH_PROBE, Index
+from dbmine.index.rows import Reading
 from dbmine.language.cursor import Cursor
-from dbmine.language.shapes import parse_shape
-from dbmine.language.syntax import Shape
+from dbmine.language.shapes import parse_shape, parse_source
 from dbmine.session import Connection
 from dbmine.sqltext import Name, commas, literal, template
 
@@ -25,8 +25,8 @@ class Recipe:
     tables: list[Name]
 
     @property
-    def parsed_shape(self) -> Shape:
-        return parse_shape(Cursor(self.shape))
+    def reading(self) -> Reading:
+        return Reading(parse_shape(Cursor(self.shape)), parse_source(Cursor(self.source)).table)
 
 
 @dataclass(frozen=True)

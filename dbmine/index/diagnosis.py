@@ -35,7 +35,7 @@ def open_index(connection: Connection, name: Name) -> tuple[Index, dict[str, Ent
 
 
 def check_source(connection: Connection, name: Name, index: Index, parts: dict[str, Entry], recipe: Recipe) -> None:
-    for view in ("source", "check", *["hierarchy"] * bool(recipe.parsed_shape.hierarchy)):
+    for view in ("source", "check", *["hierarchy"] * bool(recipe.reading.shape.hierarchy)):
         if view not in parts:
             raise layout.damaged(name, f"the view {index.part_name(view)[-1]} is missing", refreshable=False)
     cause = missing_table(connection, index, recipe.tables)
@@ -75,7 +75,7 @@ def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch
     unbound = isinstance(error, duckdb.CatalogException | duckdb.BinderException | duckdb.IOException)
     if not unbound or session.is_aborted(connection):
         return message
-    for name, on_kept_columns in reversed(watch.indexes):
+    for name, _, on_kept_columns in reversed(watch.indexes):
         index, parts, recipe, _ = open_index(connection, name)
         for table in layout.TABLES:
             if table not in parts:
@@ -91,13 +91,13 @@ def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch
             kept = session.relation(connection, f"FROM {index['baskets']}").columns[1:]
             named = {token.value.lower() for token in tokenize(on_kept_columns) if token.is_name}
             if lacking[1].lower() in named - set(map(str.lower, kept)):
-                raise Error(_not_kept(name, lacking[1], kept))
+                return _not_kept(name, lacking[1], kept)
     return message
 
 
 def _not_kept(name: Name, column: str, kept: list[str]) -> str:
     return (
         f"The mining index {show_name(name)} does not keep a column named {column}; it has {commas(kept)}."
-        f"{nearest(column, kept, close=True)} WHERE, PER and CONTEXT use kept columns: add KEEP ({show_name((column,))})"
-        " with CREATE OR REPLACE MINING INDEX, or mine the source directly."
+        f"{nearest(column, kept, close=True)} WHERE, PER and CONTEXT use kept columns:"
+        f" add KEEP ({show_name((column,))}) with CREATE OR REPLACE MINING INDEX, or mine the source directly."
     )

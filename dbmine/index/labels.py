@@ -139,7 +139,8 @@ def label_flags(column: Column, missing: tuple[str, ...]) -> Labelling:
     unclear = unmarked & ~raised & (column.numbers != 0) & ~np.isin(words, FALSE_TEXTS)
     if unclear.any():
         raise Error(
-            f"FLAGS takes true or false, 1 or 0, yes or no, but column {column.name} holds {min(column.texts[unclear])!r}."
-            f" Leave it out with EXCLUDE, make it the BASKET key, or list a test such as x > 0 AS x."
+            f"FLAGS takes true or false, 1 or 0, yes or no, but column {column.name} holds"
+            f" {min(column.texts[unclear])!r}. Leave it out with EXCLUDE, make it the BASKET key, or list a test"
+            " such as x > 0 AS x."
         )
     return Labelling([Bin("true", math.nan, math.nan)], np.where(raised, 0, NO_ITEM))

@@ -57,7 +57,7 @@ def pin(connection: Connection, sql: str, index: Index, places: Places) -> Pinne
     ((serialized,),) = session.execute(connection, "SELECT json_serialize_sql(?, skip_null := true)", [sql])
     tree = json.loads(serialized)
     if tree["error"]:
-        raise Error(f"This source cannot be stored in an index: {tree['error_message']}. Store it in a table first.")
+        raise Error("An index cannot remember this source, as it is more than one plain query. Store it in a table.")
     changes: list[tuple[Node, str]] = []
     references: list[tuple[Node, Name]] = []
     for node, ctes in _nodes(tree):

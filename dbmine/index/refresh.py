@@ -11,13 +11,22 @@ from dbmine import session
 from dbmine.index import definition, layout
 from dbmine.index.build import stage_all, write
 from dbmine.index.definition import Contents, Recipe, Segment
+from dbmine.index.fingerprints import placed_hash
 from dbmine.index.items import Itemising
 from dbmine.index.layout import SEGMENT_BITS, Index
-from dbmine.index.rows import Reading
 from dbmine.index.staging import Kept, Stage, staging
 from dbmine.progress import Report
 from dbmine.session import Connection
 from dbmine.sqltext import commas, literal, quote
+
+
+def _totals(stage: Stage, rows: str) -> tuple[int, int]:
+    """The number of rows and the sum of their hashes, as segments count them."""
+    return stage.value(f"SELECT (count(*), coalesce(sum({placed_hash(stage.itemising.reading)}), 0)) FROM {rows}")
+
+
+def _plus(totals: tuple[int, int], segments: list[Segment]) -> tuple[int, int]:
+    return totals[0] + sum(part.rows for part in segments), totals[1] + sum(part.hash for part in segments)
 
 
 def _mergeable(segments: list[Segment]) -> list[Segment]:
@@ -49,28 +58,27 @@ def _guesses(stage: Stage, index: Index, old: Contents, now: dict[str, Any]) -> 
     if len(lasting) > 1 or (lasting and now["rows"] <= old.fingerprint["rows"]):
         sums = session.execute(
             stage.connection,
-            f"""SELECT dbmine_segment, count(*), sum({reading.row_hash})
+            f"""SELECT dbmine_segment, count(*), sum({placed_hash(reading)})
             FROM {reading.keyed(index["source"])} JOIN {stored} USING ({commas(reading.keys)}) GROUP BY ALL""",
         )
         if unchanged := [segment for segment in lasting if (segment.segment, segment.rows, segment.hash) in sums]:
             yield outside(unchanged)
 
 
-def _patch(stage: Stage, index: Index, old: Contents, now: dict[str, Any]) -> tuple[Contents, list[Segment]] | None:
+def _patch(
+    stage: Stage, index: Index, old: Contents, now: dict[str, Any], totals: tuple[int, int]
+) -> tuple[Contents, list[Segment]] | None:
     """Stage what changed, and return the new contents with the segments to drop; or None if all must be rebuilt."""
     if any(now[part] != old.fingerprint[part] for part in ("types", "hierarchy")):
         return None
     for kept, condition in _guesses(stage, index, old, now):
         stage.read(index["source"], condition)
-        staged = stage.fingerprint()
-        if all(
-            staged[part] + sum(getattr(segment, part) for segment in kept) == now[part] for part in ("rows", "hash")
-        ):
+        if _plus(_totals(stage, "dbmine_rows"), kept) == totals:
             if stage.name_items(all_rows=index["source"]) != old.quantile_bins:
                 return None
             numbers = [segment.segment for segment in kept]
-            totals = "coalesce(sum(count), 0), coalesce(sum(octet_length(bitmap)), 0)"
-            entries, size = stage.value(f"SELECT ({totals}) FROM {index['bitmaps']} WHERE segment IN {numbers}")
+            sizes = "coalesce(sum(count), 0), coalesce(sum(octet_length(bitmap)), 0)"
+            entries, size = stage.value(f"SELECT ({sizes}) FROM {index['bitmaps']} WHERE segment IN {numbers}")
             stage.cut_segments(Kept(kept, entries, size), now["rows"] if stage.itemising.reading.shape.wide else None)
             dropped = [segment for segment in old.segments if segment not in kept]
             return Contents(now, kept + stage.segments, old.quantile_bins), dropped
@@ -79,16 +87,19 @@ def _patch(stage: Stage, index: Index, old: Contents, now: dict[str, Any]) -> tu
 
 def refresh(connection: Connection, index: Index, recipe: Recipe, old: Contents, report: Report) -> int:
     """Return the number of baskets written."""
-    reading = Reading(recipe.parsed_shape)
+    reading = recipe.reading
     itemising = Itemising(reading, index["hierarchy"] if reading.shape.hierarchy else None)
     with staging(connection, itemising, report) as stage:
         patch = None
         if definition.is_sound(connection, index):
             report("looking for changes", 0.0)
             now = stage.value(f"FROM {index['check']}")
-            if now == old.fingerprint:
+            # Without a key, rows that only change places leave the fingerprint alone, but not their numbers.
+            has_keys = bool(reading.shape.keys)
+            totals = (now["rows"], now["hash"]) if has_keys else _totals(stage, reading.keyed(index["source"]))
+            if now == old.fingerprint and (has_keys or totals == _plus((0, 0), old.segments)):
                 return 0
-            patch = _patch(stage, index, old, now)
+            patch = _patch(stage, index, old, now, totals)
         contents, dropped = patch or (stage_all(stage, index["source"]), None)
         with session.all_or_abort(connection):
             write(stage, index, recipe, contents, dropped)

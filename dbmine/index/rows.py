@@ -6,11 +6,17 @@ from functools import cached_property
 from dbmine.errors import Error
 from dbmine.language.expressions import columns_in, has_subquery, is_aggregate
 from dbmine.language.syntax import Expression, Shape
-from dbmine.sqltext import commas, literal, quote
+from dbmine.sqltext import commas, literal, quote, show_name
 
 
 def _distinct(names: list[str]) -> list[str]:
     return list({name.lower(): name for name in names}.values())
+
+
+def _varying(entry: Expression) -> list[str]:
+    """The complaint, before and after the basket's key."""
+    cure = f"KEEP (min({show_name((entry.column,)) if entry.column else entry.sql}) AS {show_name((entry.name,))})"
+    return [f"The column {entry.name} varies inside basket ", f". Keep one value per basket with an aggregate: {cure}."]
 
 
 @dataclass(frozen=True)
@@ -18,17 +24,18 @@ class Reading:
     """A shape, and the columns that also tell baskets apart when a source is mined PER group."""
 
     shape: Shape
+    table: str  # What the shape may call its source, as in sales.price.
     groups: tuple[str, ...] = ()
 
     @classmethod
-    def of_source(cls, shape: Shape, per: tuple[str, ...], context: list[str]) -> "Reading":
+    def of_source(cls, shape: Shape, table: str, per: tuple[str, ...], context: list[str]) -> "Reading":
         """On a source, PER and CONTEXT may name columns that the shape does not keep."""
         known = {expression.name.lower() for expression in (*shape.keys, *shape.keep)}
         groups = tuple(name for name in per if name.lower() not in known)
         known |= {name.lower() for name in groups}
-        needed = _distinct([name for sql in context for name in columns_in(sql)])
+        needed = _distinct([name for sql in context for name in columns_in(sql, table)])
         extra = (Expression.of_column(name) for name in needed if name.lower() not in known)
-        return cls(replace(shape, keep=(*shape.keep, *extra)), groups)
+        return cls(replace(shape, keep=(*shape.keep, *extra)), table, groups)
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -58,19 +65,21 @@ class Reading:
     def has_key(self) -> str:
         return " AND ".join(f"{key} IS NOT NULL" for key in self._own_keys)
 
+    def _columns_in(self, entry: Expression) -> list[str]:
+        return [entry.column] if entry.column and "." not in entry.sql else columns_in(entry.sql, self.table)
+
     def _cells(self) -> str:
         shape = self.shape
         fields = [f"{quote(column.expression.name)} := {column.expression.sql}" for column in shape.columns]
         if shape.star:
-            listed = [name for column in shape.columns if (name := column.expression.column)]
-            kept = [entry.column for entry in shape.keep if entry.column]
-            keys = [name for key in shape.keys for name in ([key.column] if key.column else columns_in(key.sql))]
-            hidden = _distinct([*shape.excluded, *listed, *kept, *keys, *self.groups])
+            bare = [entry for entry in (*(column.expression for column in shape.columns), *shape.keep) if entry.column]
+            used = [name for entry in (*bare, *shape.keys) for name in self._columns_in(entry)]
+            hidden = _distinct([*shape.excluded, *used, *self.groups])
             fields.append(f"*COLUMNS(*{f' EXCLUDE ({commas(map(quote, hidden))})' * bool(hidden)})")
         return f"struct_pack({commas(fields)})"
 
     @cached_property
-    def _columns(self) -> dict[str, str]:
+    def columns(self) -> dict[str, str]:
         """Every value that the baskets depend on. An aggregate's inputs stand for it, since float sums vary."""
         shape = self.shape
         columns = dict(zip(self._own_keys, (key.sql for key in shape.keys), strict=False))
@@ -83,51 +92,31 @@ class Reading:
             elif has_subquery(entry.sql):
                 raise Error(f"The aggregate {entry.name} in KEEP holds a subquery. Join that table in the source.")
             else:
-                inputs += columns_in(entry.sql)
+                inputs += self._columns_in(entry)
         if inputs:
             columns["dbmine_inputs"] = f"struct_pack({commas(f'{quote(n)} := {quote(n)}' for n in _distinct(inputs))})"
         return columns
 
     def rows(self, source: str, condition: str | None) -> str:
-        columns = commas(f"{sql} AS {name}" for name, sql in self._columns.items())
+        columns = commas(f"{sql} AS {name}" for name, sql in self.columns.items())
         return f"SELECT {columns}\nFROM {source}" + (f"\nWHERE {condition}" if condition else "")
 
     def keyed(self, rows: str) -> str:
         """A FROM item for `rows`, with every key column."""
         return rows if self.shape.keys else f"(SELECT row_number() OVER () AS dbmine_key_0, * FROM {rows})"
 
-    @property
-    def row_hash(self) -> str:
-        # The order of a list's items does not matter, and varies when a query gathers them.
-        listed = {"dbmine_value": "list_sum(list_transform(dbmine_value, lambda item: hash(item)))"}
-        parts = (listed.get(name, name) if self.shape.kind == "ITEMS" else name for name in self._columns)
-        return f"hash(hash({commas(parts)}))"
-
-    def fingerprint(self, rows: str, hierarchy: str | None) -> str:
-        """One row that changes when any value that the index uses does, whatever the order of the rows."""
-        edges = (
-            f"(SELECT coalesce(sum(hash(hash(child, parent))), 0) || typeof(first((child, parent))) FROM {hierarchy})"
-        )
-        return f"""SELECT {{
-    'rows': count(*),
-    'hash': coalesce(sum({self.row_hash}), 0),
-    'types': typeof(first(row({commas(self._columns)}))),
-    'hierarchy': {edges if hierarchy else "''"}
-}} AS fingerprint
-FROM {rows}"""
-
     def baskets(self, rows: str, extra: tuple[str, ...] = ()) -> str:
-        """A row per basket: its position, keys and kept values, and the name of a kept column that varies in it."""
+        """A row per basket: its position, keys and kept values, and the complaint if one of those varies in it."""
         columns, varies = [*self.keys, *extra], []
         for number, (entry, aggregate) in enumerate(self.kept):
             kept = f"dbmine_kept_{number}"
             columns.append(f"{entry.sql if aggregate else f'min({kept})'} AS {kept}_value")
             if not aggregate:
                 differs = f"min({kept}) IS DISTINCT FROM max({kept}) OR count({kept}) NOT IN (0, count(*))"
-                varies.append(f"WHEN {differs} THEN {literal(entry.name)}")
-        if "dbmine_inputs" in self._columns:
-            rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows})"
-        columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL::VARCHAR AS dbmine_varies")
+                varies.append(f"WHEN {differs} THEN {literal(_varying(entry))}")
+        if "dbmine_inputs" in self.columns:
+            rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows}) AS {quote(self.table)}"
+        columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL AS dbmine_varies")
         grouped = f"SELECT {commas(columns)}\nFROM {rows}\nWHERE {self.has_key}\nGROUP BY {commas(self.keys)}"
         return f"SELECT (row_number() OVER () - 1)::INTEGER AS dbmine_position, * FROM (\n{grouped}\n)"
 
@@ -141,14 +130,10 @@ FROM {rows}"""
         """A scalar subquery for the complaint about a kept column that varies inside a basket, or NULL."""
         if all(aggregate for _, aggregate in self.kept):
             return "NULL::VARCHAR"
-        message = literal(
-            "The column {0} varies inside basket {1}, so it cannot be kept as it is."
-            " Keep one value per basket with an aggregate, such as KEEP (min({2}) AS {2})."
-        )
-        name = r"""CASE WHEN regexp_full_match(dbmine_varies, '\w+') THEN dbmine_varies ELSE '"' || dbmine_varies || '"' END"""
+        key = f"concat_ws(', ', {commas(self._own_keys)})"
         return (
-            f"(SELECT format({message}, dbmine_varies, concat_ws(', ', {commas(self._own_keys)}), {name})"
-            f" FROM {baskets} WHERE dbmine_varies IS NOT NULL ORDER BY {commas(self.keys)} LIMIT 1)"
+            f"(SELECT dbmine_varies[1] || {key} || dbmine_varies[2] FROM {baskets}"
+            f" WHERE dbmine_varies IS NOT NULL ORDER BY {commas(self.keys)} LIMIT 1)"
         )
 
     def same_basket(self, left: str, right: str) -> str:

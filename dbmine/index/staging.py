@@ -11,6 +11,7 @@ from dbmine import session, watch
 from dbmine.errors import Error
 from dbmine.index import layout
 from dbmine.index.definition import Segment
+from dbmine.index.fingerprints import fingerprint, placed_hash
 from dbmine.index.items import Itemising
 from dbmine.progress import Report
 from dbmine.session import Connection
@@ -68,7 +69,7 @@ class Stage:
 
     def fingerprint(self, condition: str = "true") -> dict[str, Any]:
         rows = f"(FROM dbmine_rows WHERE {condition})"
-        return self.value(self.itemising.reading.fingerprint(rows, self.itemising.hierarchy))
+        return self.value(fingerprint(self.itemising.reading, rows, self.itemising.hierarchy))
 
     def name_items(self, all_rows: str | None = None) -> str:
         """Map the staged values to items, and return the quantile bins. Bins are cut over `all_rows` if given."""
@@ -87,9 +88,8 @@ class Stage:
         layout.check_limit(self.items, layout.MAX_ITEMS, "distinct items")
         if not wide:
             return ""
-        # Text for a time with a zone follows the session's zone, so a change of zone changes items too.
-        labels = "(list(DISTINCT item ORDER BY item ASC) FILTER (by_quantile))::VARCHAR"
-        return self.value(f"SELECT concat(current_setting('TimeZone'), {labels}) FROM dbmine_dictionary")
+        labels = "list(DISTINCT item ORDER BY item ASC) FILTER (by_quantile)"
+        return self.value(f"SELECT coalesce(({labels})::VARCHAR, '') FROM dbmine_dictionary")
 
     def _slices(self, rows_each: int) -> Iterator[tuple[str, float]]:
         """Runs of about so many staged rows that split no basket, each with the share of all rows before it."""
@@ -115,7 +115,7 @@ class Stage:
 
     def _number_baskets(self, rows: str, number: int, append: bool) -> Segment:
         reading = self.itemising.reading
-        sums = "count(*) AS dbmine_row_count", f"sum({reading.row_hash}) AS dbmine_hash"
+        sums = "count(*) AS dbmine_row_count", f"sum({placed_hash(reading)}) AS dbmine_hash"
         baskets = self.put("dbmine_grouped", reading.baskets(rows, sums))
         totals = (
             f"coalesce(sum(dbmine_row_count), 0), coalesce(sum(dbmine_hash), 0), {reading.variation('dbmine_grouped')}"

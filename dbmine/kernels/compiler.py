@@ -29,7 +29,7 @@ _BUILD_TAG = _build_tag()
 def kernel(function: Function) -> Function:
     """An entry point. It cannot allocate, which frees its loops from reference counting."""
     function.__qualname__ += f"_{_BUILD_TAG}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[return-value]
+    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
 
 
 def helper(function: Function) -> Function:

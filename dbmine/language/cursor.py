@@ -14,9 +14,10 @@ T = TypeVar("T")
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 # After one of these an operand must follow, so the next word is a name and never one of our clause words.
-_OPERATOR_WORDS = frozenset(
-    "AND OR NOT IN IS LIKE ILIKE GLOB BETWEEN CASE WHEN THEN ELSE COLLATE ESCAPE DISTINCT FROM TO OVER".split()
-)
+_OPERATOR_WORDS = {
+    *("AND", "OR", "NOT", "IN", "IS", "LIKE", "ILIKE", "GLOB", "BETWEEN", "CASE", "WHEN", "THEN", "ELSE"),
+    *("COLLATE", "ESCAPE", "DISTINCT", "FROM", "TO", "OVER"),
+}
 
 
 class Cursor:
@@ -52,11 +53,12 @@ class Cursor:
             self.choose(key)
 
     def choose(self, *keys: str) -> str:
-        for key in keys:
-            if self.accept(key):
-                return key
-        shown = [key if key.isalpha() else repr(key) for key in keys]
-        self.expected(" or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]])), keys)
+        key = self.peek().key
+        if key not in keys:
+            shown = [key if key.isalpha() else repr(key) for key in keys]
+            self.expected(" or ".join(filter(None, [", ".join(shown[:-1]), shown[-1]])), keys)
+        self.at += 1
+        return key
 
     def identifier(self, what: str) -> str:
         token = self.peek()

@@ -1,14 +1,18 @@
 """What can be known about a SQL expression without the user's database."""
 
+import re
 import threading
 from functools import cache
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import duckdb
 import sqlglot
 from sqlglot import exp
 
 from dbmine.language.tokens import tokenize
+
+_CLOCK_WORDS = "CURRENT_(DATE|TIME|TIMESTAMP)|LOCALTIME(STAMP)?"
 
 _asking = threading.Lock()
 
@@ -17,6 +21,12 @@ _asking = threading.Lock()
 def _reference() -> duckdb.DuckDBPyConnection:
     """An empty database. The planner runs inside the user's connection, and so cannot query that."""
     return duckdb.connect(config={"threads": 1})
+
+
+@cache
+def _ask(query: str) -> list[Any]:
+    with _asking:
+        return _reference().execute(query).fetchall()
 
 
 def syntax_error(sql: str) -> str | None:
@@ -29,16 +39,26 @@ def syntax_error(sql: str) -> str | None:
     return None
 
 
+class _Functions(NamedTuple):
+    aggregates: set[str]
+    steady: set[str]  # Those whose result depends on their arguments alone.
+
+
 @cache
-def _aggregates() -> frozenset[str]:
-    with _asking:
-        query = "SELECT function_name, function_type, macro_definition FROM duckdb_functions()"
-        functions = _reference().execute(query).fetchall()
-    names = {name for name, kind, _ in functions if kind == "aggregate"}
-    macros = {name: _calls(body) for name, kind, body in functions if kind == "macro"}
-    while wrappers := {name for name, calls in macros.items() if calls & names} - names:
-        names |= wrappers
-    return frozenset(names)
+def _functions() -> _Functions:
+    functions = _ask("SELECT function_name, function_type, stability, macro_definition FROM duckdb_functions()")
+    macros = {name: _calls(body) for name, kind, _, body in functions if kind == "macro"}
+
+    def with_wrappers(names: set[str]) -> set[str]:
+        while wrappers := {name for name, calls in macros.items() if calls & names} - names:
+            names |= wrappers
+        return names
+
+    changeable = {name for name, _, stability, _ in functions if stability not in (None, "CONSISTENT")}
+    return _Functions(
+        aggregates=with_wrappers({name for name, kind, *_ in functions if kind == "aggregate"}),
+        steady={name for name, *_ in functions} - with_wrappers(changeable | {"getvariable", "current_setting"}),
+    )
 
 
 def _calls(sql: str) -> set[str]:
@@ -62,10 +82,22 @@ def is_aggregate(sql: str) -> bool:
     if has_subquery(sql):
         return any(isinstance(node, exp.AggFunc) for node in _outside_subqueries(sql) or ())
     calls = _calls(sql)
-    return bool(calls and calls & _aggregates()) and all(token.key != "OVER" for token in tokenize(sql))
+    return bool(calls and calls & _functions().aggregates) and all(token.key != "OVER" for token in tokenize(sql))
 
 
-def columns_in(sql: str) -> list[str]:
-    """The columns that the expression reads, outside its subqueries."""
-    columns = (node for node in _outside_subqueries(sql) or () if isinstance(node, exp.Column))
-    return list(dict.fromkeys(column.name for column in columns))
+def columns_in(sql: str, table: str = "") -> list[str]:
+    """The columns that the expression reads, outside its subqueries. In a.b, that is a, unless a is the table."""
+    names = []
+    for node in _outside_subqueries(sql) or ():
+        if isinstance(node, exp.Column):
+            parts = [part.name for part in node.parts]
+            qualifiers = [part.lower() for part in parts[:-1]]
+            names.append(parts[qualifiers.index(table.lower()) + 1 if table.lower() in qualifiers else 0])
+    return list(dict.fromkeys(names))
+
+
+def changeable_call(sql: str) -> str | None:
+    """A function in the expression that may answer differently on another day: now(), a variable, a user's macro."""
+    syntax = {name for (name,) in _ask("SELECT keyword_name FROM duckdb_keywords()")} | {"ifnull", "try", "decimal"}
+    clock = {token.value.lower() for token in tokenize(sql) if re.fullmatch(_CLOCK_WORDS, token.key)}
+    return min(_calls(sql) - _functions().steady - syntax | clock, default=None)

@@ -10,7 +10,6 @@ import duckdb
 
 from dbmine.errors import Error
 from dbmine.language.cursor import CLOSERS, OPENERS, Cursor
-from dbmine.language.expressions import columns_in, has_subquery
 from dbmine.language.statements import function_call, parse_command, parse_mine, starts_command
 from dbmine.language.syntax import Command, Mine
 from dbmine.language.tokens import Kind, Token, tokenize
@@ -32,6 +31,8 @@ class Query:
     # The MINE statements that can run ahead of this one, and the SQL before, between and after them.
     minings: tuple[Mine, ...] = ()
     around: tuple[str, ...] = ()
+
+    writes_what_it_mines: bool = False
 
     def with_stand_ins(self, queries: list[str]) -> "Query":
         sql = "".join(before + query for before, query in zip(self.around, [*queries, ""], strict=True))
@@ -64,6 +65,7 @@ class _Rewriter(Cursor):
     def __init__(self, sql: str, values: Mapping[str, Any]) -> None:
         super().__init__(sql)
         self.values, self.minings = values, _find_minings(self.tokens)
+        self.has_own_parameters = False
         self.rewritten: dict[int, tuple[Mine, int]] = {}
 
     def text(self, first: int, last: int) -> str:
@@ -84,7 +86,7 @@ class _Rewriter(Cursor):
             if at in self.minings:
                 mine, at = self.mining(at)
                 pieces[-1] += self.sql[copied : token.start]
-                pieces += [function_call(mine), ""]
+                pieces += [function_call(mine, self.has_own_parameters), ""]
                 copied = self.tokens[at - 1].end
                 continue
             if token.kind is Kind.PARAMETER and self.values:
@@ -113,6 +115,11 @@ def _check_parameters(rewriter: _Rewriter, first: int, last: int) -> None:
         raise Error(f"The statement has no parameter {min(unused)}, but params gives a value for it.")
 
 
+def _writes_mining(kind: str, sql: str) -> bool:
+    writes = kind in _RUNNERS[1:] or re.match(r"\s*CREATE\s+(OR\s+REPLACE\s+)?(TEMP\w*\s+)?TABLE\b", sql, re.IGNORECASE)
+    return bool(writes and re.search(r"\b(mine_\w+|evaluate_rules|index_items|\w+_baskets)\s*\(", sql, re.IGNORECASE))
+
+
 def _plain(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyConnection) -> list[Query]:
     """Parsing apart from running keeps a syntax error from aborting the caller's transaction."""
     statements = connection.extract_statements(sql)
@@ -120,7 +127,8 @@ def _plain(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyConnecti
     for statement in statements:
         is_last, reads = statement is statements[-1], statement.type.name == "SELECT"
         text = sql if len(statements) == 1 else statement.query
-        queries.append(Query(text, reads, parameters if is_last else None, must_run=not is_last))
+        writes = _writes_mining(statement.type.name, text)
+        queries.append(Query(text, reads, parameters if is_last else None, not is_last, writes_what_it_mines=writes))
     return queries
 
 
@@ -137,7 +145,7 @@ def _with_mining(rewriter: _Rewriter, first: int, last: int, connection: duckdb.
         minings += [mine] if mine else []
     if _runs_now(statement.type.name, around) and all(_stands_alone(mine, around) for mine in minings):
         return replace(query, minings=tuple(minings), around=tuple(pieces[::2]))
-    return query
+    return replace(query, writes_what_it_mines=_writes_mining(statement.type.name, sql))
 
 
 def _runs_now(kind: str, tokens: list[Token]) -> bool:
@@ -149,15 +157,14 @@ def _runs_now(kind: str, tokens: list[Token]) -> bool:
 
 
 def _stands_alone(mine: Mine, around: list[Token]) -> bool:
-    """Whether the statement is sure to use no CTE or column of the SQL around it."""
+    """Whether the statement uses no CTE of the SQL around it. A column from there shows up as a failure to bind."""
     keys, call = [token.key for token in around], function_call(mine).lower()
-    if "LATERAL" in keys or mine.options.get("snapshot", "false").lower() not in ("true", "false"):
+    if mine.options.get("snapshot", "false").lower() not in ("true", "false"):
         return False
     ctes = (token for before, token in pairwise(around) if before.key in ("WITH", "RECURSIVE", ",") and token.is_name)
-    if "WITH" in keys and any(re.search(rf"(?<!\w){re.escape(cte.value.lower())}(?!\w)", call) for cte in ctes):
-        return False
-    is_nested = "(" in keys[: keys.index("MINE")]
-    return not (is_nested and any(has_subquery(value) or columns_in(value) for value in mine.options.values()))
+    return "WITH" not in keys or not any(
+        re.search(rf"(?<!\w){re.escape(cte.value.lower())}(?!\w)", call) for cte in ctes
+    )
 
 
 def statement_spans(tokens: list[Token]) -> list[tuple[int, int]]:
@@ -194,6 +201,10 @@ def split_script(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyCo
             statements += [replace(query, must_run=not is_last) for query in plain]
             continue
         rewriter.values = _named_values(parameters) if is_last else {}
+        opening = {token.key for token in rewriter.tokens[first : first + 5]}
+        rewriter.has_own_parameters = "PREPARE" in opening or (
+            "CREATE" in opening and bool(opening & {"MACRO", "FUNCTION"})
+        )
         _check_parameters(rewriter, first, last)
         statements.append(parse_command(rewriter) if is_command else _with_mining(rewriter, first, last, connection))
     return statements

@@ -4,11 +4,12 @@ from contextlib import suppress
 
 from dbmine import options
 from dbmine.errors import Error
+from dbmine.index.layout import Index
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import AFTER_SHAPE, AFTER_WHERE, SHAPES, TRAILERS, parse_ranges, parse_shape, parse_source
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, Mine, RefreshIndex, ShowIndexes
 from dbmine.language.tokens import Kind
-from dbmine.sqltext import literal, quote
+from dbmine.sqltext import commas, literal, quote, with_steps
 
 MINERS = ("ITEMSETS", "RULES", "NEGATIVE", "CONTEXT", "PARETO", "STAGES")
 _WORD_OPTIONS = ("kind", "rank_by", "method", "adjustment")
@@ -83,6 +84,8 @@ def _check_end(cursor: Cursor) -> None:
     order = "Clauses go in the order FROM, shape, WHERE, PER, CONTEXT, WITH, ORDER BY, LIMIT."
     if token.key == "AS":
         cursor.fail("A source takes no alias.")
+    if token.key in ("JOIN", "LEFT", "INNER", "NATURAL", "CROSS", ","):
+        cursor.fail("To mine a join, put it in a query: FROM (SELECT ... JOIN ...) BASKET ...")
     if token.key == "GROUP":
         cursor.fail("To mine each group apart, use PER. To group the results, put MINE in a subquery.")
     if token.key in ("BASKET", *SHAPES, *AFTER_SHAPE):
@@ -131,17 +134,30 @@ def parse_command(cursor: Cursor) -> Command:
     return command
 
 
-def function_call(mine: Mine) -> str:
-    """The SELECT that does what the statement says."""
+def function_call(mine: Mine, open_filter: bool = False) -> str:
+    """The SELECT that does what the statement says.
+
+    A function takes its condition as text, where the parameters of a macro or a prepared statement cannot reach it.
+    With `open_filter`, the condition stays SQL.
+    """
+    name, condition, steps = mine.source.name, mine.filter, {}
+    if open_filter and condition and name and not mine.shape:
+        baskets = f"{Index(name)['baskets']} AS {quote(name[-1])}"
+        steps["dbmine_where"] = f"SELECT dbmine_position FROM {baskets} WHERE {condition}"
+        condition = "dbmine_position IN (FROM dbmine_where)"
+    elif open_filter and condition:
+        steps["dbmine_source"], name, condition = f"FROM {mine.source.sql} WHERE {condition}", None, None
+    elif name is None:  # The functions take only a name for their source, so any other kind is given one.
+        steps["dbmine_source"] = f"FROM {mine.source.sql}"
     arguments = {
         "shape": mine.shape and mine.shape.text,
-        "filter": mine.filter,
+        "filter": condition,
         "per": list(mine.per),
         "context": mine.context,
     }
-    named = [f"{name} := {literal(value)}" for name, value in arguments.items() if value]
-    named += [f"{quote(name)} := {value}" for name, value in mine.options.items()]
-    source = quote(*mine.source.name or ["dbmine_source"])
-    call = f"SELECT * FROM {options.FUNCTIONS[mine.miner]}({', '.join([literal(source), *named])})"
-    # The functions take only a name for their source, so any other kind is given one.
-    return call if mine.source.name else f"SELECT * FROM (WITH dbmine_source AS (FROM {mine.source.sql}) {call})"
+    named = [f"{argument} := {literal(value)}" for argument, value in arguments.items() if value]
+    named += [f"{quote(option)} := {value}" for option, value in mine.options.items()]
+    call = (
+        f"SELECT * FROM {options.FUNCTIONS[mine.miner]}({commas([literal(quote(*name or ['dbmine_source'])), *named])})"
+    )
+    return f"SELECT * FROM ({with_steps(steps, call)})" if steps else call

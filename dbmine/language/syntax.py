@@ -12,6 +12,10 @@ class Source:
     sql: str
     name: Name | None = None  # Set for a table, view, frame or index.
 
+    @property
+    def table(self) -> str:
+        return self.name[-1] if self.name else "dbmine_source"
+
 
 @dataclass(frozen=True)
 class Expression:

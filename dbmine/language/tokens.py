@@ -39,7 +39,7 @@ class Token:
         return self.kind in (Kind.WORD, Kind.QUOTED)
 
 
-class _Tokenizer(DuckDB.Tokenizer):  # type: ignore[misc]
+class _Tokenizer(DuckDB.Tokenizer):
     COMMANDS: ClassVar[set[TokenType]] = set()  # Otherwise SHOW and EXPLAIN swallow the rest of the statement.
 
 

@@ -41,7 +41,7 @@ class Baskets:
         rows = self.rows(runner)
         for members in groups:
             holders = rows.invert(members, len(self.holders), runner)
-            yield replace(self, size=len(members), holders=holders, distinct_items=np.count_nonzero(holders.sizes))
+            yield replace(self, size=len(members), holders=holders, distinct_items=int((holders.sizes > 0).sum()))
 
 
 def holders_from_entries(items: Array, baskets: Array, item_count: int, basket_count: int) -> Lists:

@@ -36,12 +36,12 @@ class Found:
     def chunks(cls, pieces: Sequence[Piece], width: int) -> list[Self]:
         """At least one. Large pieces stay where they were written, since copying them costs as much as finding them."""
         chunks = []
-        for is_large, run in groupby(pieces, lambda piece: len(piece[0]) >= LARGE_PIECE):
-            chunks += (
-                [cls(*piece[:3], piece[3][: len(piece[3]) * (width == SIGNED_WIDTH)]) for piece in run]
-                if is_large
-                else [cls.join(list(run), width)]
-            )
+        for is_large, group in groupby(pieces, lambda piece: len(piece[0]) >= LARGE_PIECE):
+            run = list(group)
+            if is_large:
+                chunks += [cls(*piece[:3], piece[3] if width == SIGNED_WIDTH else np.empty(0)) for piece in run]
+            else:
+                chunks.append(cls.join(run, width))
         return chunks or [cls.join([], width)]
 
     @classmethod
@@ -79,8 +79,8 @@ class Found:
         if not self.has_rules:
             return self.rows[:, COUNT] / baskets
         result = np.empty(len(self))
-        counts = (self.rows[:, column].astype(np.int64) for column in (COUNT, LEFT_COUNT, RIGHT_COUNT))
-        ranking.scores(measure, *counts, baskets, result)
+        k, a, b = (self.rows[:, column].astype(np.int64) for column in (COUNT, LEFT_COUNT, RIGHT_COUNT))
+        ranking.scores(measure, k, a, b, baskets, result)
         return result
 
     def item_order(self) -> list[Array]:

@@ -58,16 +58,16 @@ def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -
 
 def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:
     """Admit one more length at a time. A longer itemset must beat the k-th count so far, since it loses a tie."""
-    floor = limits.min_count(options, baskets.size)
-    counts = np.sort(baskets.counts[baskets.roles > 0])
-    floor = max(floor, counts[-k]) if len(counts) >= k else floor
-    full = len(counts) >= k
+    floor, counts = limits.min_count(options, baskets.size), np.sort(baskets.counts[baskets.roles > 0])
+    tying = limits.LONGEST  # The greatest length at which a count of `floor` is enough.
+    if len(counts) >= k and counts[-k] >= floor:
+        floor, tying = counts[-k], 1
     for length in range(min(2, options.max_length or 2), limits.longest(options, len(counts)) + 1):
-        floors = np.array([floor] * length + [floor + (full and length > 1)], np.int64)
+        floors = np.int64(floor) + (np.arange(length + 1) > tying)
         found = _frequent(baskets, floors, limits.search_budget(options), runner)
         best = Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)
-        full = len(best) == k
-        floor = best.rows[-1, COUNT] if full else floor
+        if len(best) == k:
+            floor, tying = best.rows[-1, COUNT], best.lengths[-1]
         if best.lengths.max(initial=0) < length:
             break
     return best

@@ -83,7 +83,7 @@ def search_budget(options: Options) -> Budget:
     else:
         advice = (
             f"The top {options.top_k:,} by {options.rank_by} cannot be bounded within the search limit of {limit:,}"
-            " itemsets. Add min_support or min_count, set max_length, or narrow the consequent."
+            " itemsets. Add min_support or min_count, set max_length, or allow fewer items."
         )
     return Budget(limit, advice, limit, advice)
 

@@ -29,7 +29,7 @@ def _plan(call: str) -> Plan:
 def address(planned: Plan, listener: watch.Watch) -> str:
     """The plan's SQL, with its UDFs reporting to `listener`."""
     listener.planned = True
-    listener.indexes += [(planned.index_name, planned.on_kept_columns)] if planned.index_name else []
+    listener.indexes += [planned.uses] if planned.uses else []
     return listener.sign(planned.query)
 
 

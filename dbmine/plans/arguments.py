@@ -10,7 +10,8 @@ from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_ranges, parse_shape
 from dbmine.language.syntax import Expression, Range, Shape, WideColumn
 from dbmine.language.tokens import Kind
-from dbmine.sqltext import Name, literal, quote, split_name
+from dbmine.sqltext import Name, commas, literal, quote, split_name
+from dbmine.watch import IndexUse
 
 T = TypeVar("T")
 
@@ -19,8 +20,18 @@ _SHAPE_ARGUMENTS = ("item", "items", "columns", "flags", "shape")
 
 class Plan(NamedTuple):
     query: str
-    index_name: Name | None = None
-    on_kept_columns: str = ""  # The user's SQL that must find its columns in that index.
+    uses: IndexUse | None = None
+
+
+def options_json(values: dict[str, str]) -> str:
+    """Options, given as SQL, as one JSON value."""
+
+    def value(name: str, sql: str) -> str:
+        # list() over no rows is a typed NULL, which must allow no item rather than lift the constraint.
+        emptied = f"""coalesce(to_json({sql}), CASE WHEN typeof({sql}) != '"NULL"' THEN '[]'::JSON END)"""
+        return emptied if name in options.CONSTRAINTS else sql
+
+    return f"to_json({{{commas(f'{literal(name)}: {value(name, sql)}' for name, sql in values.items())}}})"
 
 
 @dataclass(frozen=True)

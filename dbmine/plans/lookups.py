@@ -10,10 +10,25 @@ from dbmine.plans.gathering import Gathering
 from dbmine.plans.selection import Selection
 from dbmine.sqltext import commas, literal, quote, template, with_steps
 from dbmine.textfiles import check_separator
-from dbmine.watch import TOKEN
+from dbmine.watch import TOKEN, IndexUse
 
 _SIDES = ("antecedent", "consequent")
 _NEGATIONS = ("antecedent_negated", "consequent_negated")
+
+
+# A given item in the type of the known ones; NULL if the cast would round it, as 1.4 to 1.
+_CAST = "TRY(cast_to_type(given.item, known.item))"
+_GIVEN_AS_KNOWN = f"""CASE
+    WHEN typeof(known.item) = 'VARCHAR' OR typeof(given.item) = typeof(known.item) THEN {_CAST}
+    WHEN coalesce(TRY_CAST(given.item::VARCHAR AS DOUBLE) = TRY_CAST({_CAST}::VARCHAR AS DOUBLE), true) THEN {_CAST}
+END"""
+
+
+def _table(arguments: Arguments, argument: str, *columns: str) -> str:
+    """A user's table, and a NULL column. Naming the columns needed makes DuckDB say which table lacks which."""
+    alias = quote(arguments.name(argument)[-1])
+    needed = commas(f"{alias}.{quote(column)}" for column in columns)
+    return f"(SELECT *, NULL AS dbmine_none FROM {arguments.table(argument)} AS {alias} WHERE typeof(({needed})) > '')"
 
 
 def _optional(column: str) -> str:
@@ -26,15 +41,16 @@ def _negations() -> str:
 
 
 def _mentions(*columns: str) -> str:
+    rule = "dbmine_rule::INTEGER AS rule"
     selects = (
-        f"SELECT dbmine_rule::INTEGER AS rule, {side} AS side, unnest({column}) AS item FROM dbmine_rules"
+        f"SELECT {rule}, {side} AS side, unnest(coalesce({column}, [NULL])) AS item FROM dbmine_rules"
         for side, column in enumerate(columns)
     )
     return " UNION ALL ".join(selects)
 
 
 def _numbered_rules(arguments: Arguments) -> str:
-    rules = f"(SELECT *, NULL AS dbmine_none FROM {arguments.table('rules')})"
+    rules = _table(arguments, "rules", *_SIDES)
     return f"SELECT row_number() OVER () - 1 AS dbmine_rule, {_negations()}, * EXCLUDE (dbmine_none) FROM {rules}"
 
 
@@ -43,7 +59,9 @@ def _looking_up(udf: str, data: Gathering, rules: str, sides: tuple[str, ...], e
     call = f"{udf}({TOKEN}, current_setting('threads'), state, rules, mentions, holders, extra)"
     return data.steps | {
         "dbmine_rules": rules,
-        "dbmine_mentions": template("steps/mentions", mentions=_mentions(*sides), items=data.items),
+        "dbmine_mentions": template(
+            "steps/mentions", mentions=_mentions(*sides), items=data.items, given_as_known=_GIVEN_AS_KNOWN
+        ),
         "dbmine_wanted": f"FROM {data.items} WHERE id IN (SELECT id FROM dbmine_mentions)",
         "dbmine_found": f"""SELECT unnest({call}, max_depth := 2) FROM {data.state}, {data.holders}, (
             SELECT {{'rule': list(rule), 'side': list(side), 'id': list(id)}} AS mentions,
@@ -57,7 +75,7 @@ def plan_index_items(arguments: Arguments) -> Plan:
     name = arguments.name("index")
     data = gathering.from_index(name, arguments.snapshot, uses_baskets=False)
     query = template("steps/index_items", items=data.items, state=data.state, token=TOKEN)
-    return Plan(with_steps(data.steps, query), name)
+    return Plan(with_steps(data.steps, query), IndexUse(name, arguments.snapshot))
 
 
 def _matches(arguments: Arguments, rules: str, sides: tuple[str, ...], negated: str, columns: str) -> Plan:
@@ -67,7 +85,10 @@ def _matches(arguments: Arguments, rules: str, sides: tuple[str, ...], negated: 
         FROM dbmine_found AS found
         JOIN {data.baskets} AS basket ON dbmine_position = found.position
         {"JOIN dbmine_rules AS rule ON dbmine_rule = found.rule" * bool(columns)}"""
-    return Plan(with_steps(_looking_up("dbmine_matches", data, rules, sides, negated), query), name)
+    return Plan(
+        with_steps(_looking_up("dbmine_matches", data, rules, sides, negated), query),
+        IndexUse(name, arguments.snapshot),
+    )
 
 
 def plan_matching_baskets(arguments: Arguments) -> Plan:
@@ -93,15 +114,19 @@ def plan_evaluate_rules(arguments: Arguments) -> Plan:
         outdated=literal(outdated),
         measures=measures(may_be_zero=True),
     )
-    return Plan(with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query), name, selection.text)
+    return Plan(
+        with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query),
+        IndexUse(name, arguments.snapshot, selection.text),
+    )
 
 
 def plan_recommend(arguments: Arguments) -> Plan:
     query = template(
         "steps/recommend",
         token=TOKEN,
-        rules=arguments.table("rules"),
-        carts=arguments.table("carts"),
+        rules=_table(arguments, "rules", *_SIDES, arguments.text("rank_by")),
+        carts=_table(arguments, "carts", "basket", "items"),
+        given_as_known=_GIVEN_AS_KNOWN,
         rank_by=quote(arguments.text("rank_by")),
         count=_optional("count"),
         negations=_negations(),

@@ -7,7 +7,7 @@ from dbmine.plans.arguments import Arguments, Plan
 from dbmine.plans.columns import RESULTS, result_names, result_query
 from dbmine.plans.selection import Selection
 from dbmine.sqltext import literal, template, with_steps
-from dbmine.watch import TOKEN
+from dbmine.watch import TOKEN, IndexUse
 
 # One short, against rounding. Bad values pass through here, for the UDF to complain about.
 _LEAST_COUNT = """(
@@ -32,7 +32,7 @@ def plan_mining(arguments: Arguments, constrained: bool = True, hand_over: bool 
             raise Error("snapshot applies to an index. A source is always mined as it is now.")
         selection = Selection(None, per, context)
         inputs = [part for limits in context for part in (limits.value.sql, limits.low, limits.high)]
-        data = gathering.from_source(name, Reading.of_source(shape, per, inputs), arguments.filter)
+        data = gathering.from_source(name, Reading.of_source(shape, name[-1], per, inputs), arguments.filter)
     steps = data.steps | selection.steps(data.baskets, name[-1])
     # A selection lowers the count that matters, and the guard must count the rare items in it.
     common = "" if selection else f", {_LEAST_COUNT.format(size=data.size)} WHERE count >= least"
@@ -51,4 +51,6 @@ def plan_mining(arguments: Arguments, constrained: bool = True, hand_over: bool 
     per_columns = selection.per_columns(result_names(miner))
     rows = "(SELECT dbmine_names, dbmine_parts, unnest(dbmine_found, max_depth := 2) FROM dbmine_mined)"
     query = "FROM dbmine_mined" if hand_over else result_query(miner, per_columns, rows)
-    return Plan(with_steps(steps, query), None if shape else name, selection.text), per_columns
+    return Plan(
+        with_steps(steps, query), None if shape else IndexUse(name, arguments.snapshot, selection.text)
+    ), per_columns

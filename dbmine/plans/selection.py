@@ -1,8 +1,10 @@
 """The SQL for WHERE, PER and CONTEXT: which baskets to mine, in which groups, and how unusual each one is."""
 
+import re
 from dataclasses import dataclass
 
 from dbmine.errors import Error
+from dbmine.language.expressions import is_aggregate
 from dbmine.language.syntax import Range
 from dbmine.sqltext import commas, literal, quote, template
 
@@ -28,19 +30,23 @@ class Selection:
         if not self:
             return {}
         columns = ["dbmine_position"]
+        ranges = [sql for limits in self.context for sql in (limits.value.sql, limits.low, limits.high)]
+        for sql in filter(is_aggregate, ranges):
+            raise Error(f"CONTEXT has a value per basket, so {sql} must be kept first: KEEP ({sql} AS name).")
+        kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in ranges) else _KEPT
         if self.per:
-            fields = commas(f"{quote(name)} := {_KEPT}.{quote(name)}" for name in self.per)
+            fields = commas(f"{quote(name)} := {kept}.{quote(name)}" for name in self.per)
             columns.append(f"struct_pack({fields}) AS part")
         for number, limits in enumerate(self.context):
             column = limits.value.column
-            value = f"{_KEPT}.{quote(column)}" if column and "." not in limits.value.sql else limits.value.sql
+            value = f"{kept}.{quote(column)}" if column and "." not in limits.value.sql else limits.value.sql
             columns += [
                 f"{value} AS value_{number}",
                 f"{limits.low} AS low_{number}",
                 f"{limits.high} AS high_{number}",
             ]
         chosen = f"FROM {baskets} AS {quote(alias)}" + (f" WHERE {self.filter}" if self.filter else "")
-        steps = {"dbmine_chosen": f"SELECT {commas(columns)} FROM ({chosen}) AS {_KEPT}"}
+        steps = {"dbmine_chosen": f"SELECT {commas(columns)} FROM ({chosen}) AS {kept}"}
         if self.per:
             steps["dbmine_groups"] = (
                 "SELECT part, (row_number() OVER (ORDER BY part ASC))::INTEGER AS number"

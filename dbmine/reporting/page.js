@@ -74,7 +74,7 @@ function drawScatter() {
   const shown = drawable(state.matching).slice().sort((a, b) => value("lift", a) - value("lift", b));
   const lifts = shown.map((rule) => value("lift", rule));
   const marker = {
-    color: lifts, cmin: lifts[0], cmax: lifts[Math.floor(lifts.length * 0.98)], colorscale: "Viridis", reversescale: true,
+    color: lifts, cmin: lifts[0], cmax: lifts[Math.floor(lifts.length * 0.9)], colorscale: "Viridis", reversescale: true,
     size: shown.length > 500 ? 6 : 10, opacity: 0.85, colorbar: { title: { text: "lift" }, thickness: 12, outlinewidth: 0 },
   };
   const supports = shown.map((rule) => value("support", rule));

@@ -7,6 +7,7 @@ imports its work late, so that registering them loads no kernel.
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import accumulate
 from typing import Any
 
 import duckdb
@@ -36,8 +37,10 @@ def _call(module: str, function: str, tokens: Any, *columns: Any) -> Any:
             if listener.lenient:
                 return pa.nulls(len(tokens))
             raise
-        results.append(pa.ListArray.from_arrays([0, len(rows)], rows))
-    return results[0] if len(results) == 1 else pa.concat_arrays(results)
+        results.append(rows)
+    found = list(filter(len, results)) or [pa.nulls(0)]
+    starts = list(accumulate(map(len, results), initial=0))
+    return pa.ListArray.from_arrays(starts, found[0] if len(found) == 1 else pa.concat_arrays(found))
 
 
 def mine(*columns: Any) -> Any:
@@ -88,7 +91,7 @@ class Udf:
         connection.create_function(
             self.name,
             self.function,
-            ["VARCHAR"] if self.function is plan else None,  # type: ignore[list-item]
+            ["VARCHAR"] if self.function is plan else None,
             duckdb.sqltype(self.returns, connection=connection),
             type=PythonUDFType.NATIVE if self.function is plan else PythonUDFType.ARROW,
             null_handling=FunctionNullHandling.SPECIAL,

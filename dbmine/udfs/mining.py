@@ -121,18 +121,17 @@ def _check_question(miner: str, options: Options, part: Part, runner: Runner) ->
         if part.baskets.size and part.name is None and len(part.baskets.holders) >= part.baskets.distinct_items:
             check_usable(part.baskets, options)
     elif not options.has_support and options.top_k is None:
-        support = np.format_float_positional(suggest_support(part.baskets, runner))
         best = "" if miner == "stages" else "ask for the best few with top_k = 20, or "
-        raise Error(
-            f"Say how much to mine: {best}set min_support or min_count. min_support = {support} suits this data."
-        )
+        support = np.format_float_positional(suggest_support(part.baskets, runner)) if part.baskets.size else None
+        suits = f" min_support = {support} suits this data." if support else ""
+        raise Error(f"Say how much to mine: {best}set min_support or min_count.{suits}")
 
 
 def _why_empty(miner: str, options: Options) -> str | None:
     """Only results that the user set no plain threshold for need explaining."""
     if options.significance is not None:
         return (
-            f"No rule passed both the thresholds and the guard against chance (significance = {options.significance:g})."
+            f"No rule passed the thresholds and the guard against chance (significance = {options.significance:g})."
             " Try more baskets, coarser items or fewer constraints, or turn the guard off with significance = NULL."
         )
     if miner == "pareto":

@@ -1,6 +1,7 @@
 """The UDF that gives a wide table's values their items."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +9,29 @@ import pyarrow.compute as pc
 
 from dbmine.index import labels
 from dbmine.index.labels import NO_ITEM, Column
+from dbmine.language.cursor import Cursor
 from dbmine.udfs import arrow
 from dbmine.watch import Watch
 
 
-def label_values(_watch: Watch, instructions: pa.Scalar, listed: pa.ListScalar) -> pa.Array:
-    how = json.loads(instructions.as_py())
+def _field_types(struct_type: str) -> dict[str, str]:
+    """The fields of a type such as STRUCT(a INTEGER, "b c" DECIMAL(4,1))."""
+    cursor, types = Cursor(struct_type), {}
+    cursor.expect("STRUCT", "(")
+    while cursor.peek().is_name:
+        name, first = cursor.identifier("a field"), cursor.at
+        while cursor.peek().key not in (",", ")"):
+            if cursor.peek().key == "(":
+                cursor.skip_group()
+            else:
+                cursor.at += 1
+        types[name] = cursor.text(first, cursor.at)
+        cursor.at += 1
+    return types
+
+
+def label_values(_watch: Watch, instructions: pa.Scalar, row_type: pa.Scalar, listed: pa.ListScalar) -> pa.Array:
+    how, types = json.loads(instructions.as_py()), _field_types(row_type.as_py())
     cells = pa.Table.from_struct_array(arrow.values(listed))
     names = cells["column"].combine_chunks().dictionary_encode()
     order = np.argsort(names.indices.to_numpy(), kind="stable")
@@ -21,7 +39,9 @@ def label_values(_watch: Watch, instructions: pa.Scalar, listed: pa.ListScalar) 
     results = []
     for name, members in zip(names.dictionary.to_pylist(), np.split(order, ends[:-1]), strict=False):
         own = cells.take(members)
-        column = Column(name, own["type"][0].as_py(), *(own[field].to_numpy() for field in ("text", "number", "count")))
+        texts, numbers, moments, counts = (own[field].to_numpy() for field in ("text", "number", "moment", "count"))
+        column = Column(name, types[name], texts, numbers, counts)
+        column = replace(column, numbers=moments) if column.is_date else column
         bins, missing = how["bins"].get(name), tuple(how["missing"])
         if how["flags"]:
             labelling = labels.label_flags(column, missing)
@@ -29,8 +49,8 @@ def label_values(_watch: Watch, instructions: pa.Scalar, listed: pa.ListScalar) 
             labelling = labels.label_values(column, tuple(bins) if isinstance(bins, list) else bins, missing)
         has_item = labelling.bin_of != NO_ITEM
         own, bin_of, prefix = own.filter(has_item), labelling.bin_of[has_item], labels.item_prefix(name)
-        texts = pa.array([found.label for found in labelling.bins], pa.string())
-        items = pa.repeat(name, len(texts)) if how["flags"] else pc.binary_join_element_wise(prefix, texts, "")
+        values = pa.array([found.label for found in labelling.bins], pa.string())
+        items = pa.repeat(name, len(values)) if how["flags"] else pc.binary_join_element_wise(prefix, values, "")
         lows, highs = (np.array([getattr(found, side) for found in labelling.bins])[bin_of] for side in ("low", "high"))
         fields = {
             "dbmine_column": own["column"].combine_chunks(),
@@ -38,7 +58,7 @@ def label_values(_watch: Watch, instructions: pa.Scalar, listed: pa.ListScalar) 
             "count": own["count"].combine_chunks(),
             "item": items.take(bin_of),
             "column_name": own["column"].combine_chunks(),
-            "value": texts.take(bin_of),
+            "value": values.take(bin_of),
             "low": pa.array(lows, pa.float64(), mask=np.isnan(lows)),
             "high": pa.array(highs, pa.float64(), mask=np.isnan(highs)),
             "by_quantile": np.full(len(own), labelling.by_quantile),

@@ -1,7 +1,5 @@
--- A wide table as one row per cell that is not NULL.
+-- A wide table as one row per cell. UNPIVOT would take several times as long on thousands of columns.
 FROM (
-    UNPIVOT (
-        SELECT $keys, COLUMNS(* EXCLUDE ($keys))::VARCHAR
-        FROM (SELECT $keys, dbmine_value.* FROM $rows WHERE $has_key)
-    ) ON COLUMNS(* EXCLUDE ($keys)) INTO NAME dbmine_column VALUE dbmine_value
+    SELECT $keys, unnest(map_keys(cells)) AS dbmine_column, unnest(map_values(cells)) AS dbmine_value
+    FROM (SELECT $keys, dbmine_value::MAP(VARCHAR, VARCHAR) AS cells FROM $rows WHERE $has_key)
 )

@@ -1,5 +1,4 @@
--- Each item that a rule mentions: side 0 is the antecedent. Its id is 0 if the index lacks it.
+-- Each item that a rule mentions: side 0 is the antecedent. Its id is 0 if the index lacks it, as it does NULL.
 SELECT rule, side, coalesce(id, 0) AS id
-FROM ($mentions) AS mention
-LEFT JOIN $items AS known ON known.item = TRY(cast_to_type(mention.item, known.item))
-WHERE mention.item IS NOT NULL
+FROM ($mentions) AS given
+LEFT JOIN $items AS known ON known.item = $given_as_known

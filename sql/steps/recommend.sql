@@ -3,8 +3,8 @@ WITH dbmine_rules AS (
         ORDER BY $rank_by DESC NULLS LAST, dbmine_count DESC NULLS LAST,
             len(antecedent) + len(consequent) ASC, antecedent ASC, consequent ASC
     ) - 1 AS dbmine_rule, COLUMNS(lambda name: NOT starts_with(name, 'dbmine_'))
-    FROM (SELECT *, $count AS dbmine_count, $negations FROM (SELECT *, NULL AS dbmine_none FROM $rules))
-    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated)
+    FROM (SELECT *, $count AS dbmine_count, $negations FROM $rules)
+    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated) AND list_count(antecedent) = len(antecedent)
 ), dbmine_carts AS (
     SELECT row_number() OVER () - 1 AS dbmine_cart, basket, items FROM $carts
 ), dbmine_mentions AS (
@@ -22,8 +22,8 @@ WITH dbmine_rules AS (
         FROM dbmine_mentions JOIN dbmine_names USING (item)
     ), (
         SELECT {'cart': list(dbmine_cart::INTEGER), 'id': list(id)} AS contents
-        FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS held
-        JOIN dbmine_names AS known ON known.item = TRY(cast_to_type(held.item, known.item))
+        FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS given
+        JOIN dbmine_names AS known ON known.item = $given_as_known
     )
 )
 SELECT cart.basket, pick.place AS rank, named.item, rule.* EXCLUDE (dbmine_rule)

@@ -91,4 +91,5 @@ def mine_rules(
 
 def to_spark(result: Relation, spark: "SparkSession") -> "DataFrame":
     """Hand a result back to Spark."""
-    return spark.createDataFrame(result.to_arrow_table())
+    table = result.to_arrow_table()
+    return spark.createDataFrame(table if len(table) else table.schema.empty_table())  # Spark needs at least one chunk.

@@ -83,7 +83,7 @@ class Sharding:
                 rows = self._rows(batch.slice(row, 1))
                 owners = rows.owners
                 by_shard = Lists.group(rows.values % self.shards, np.arange(len(owners)), self.shards)
-                for shard in np.flatnonzero(by_shard.sizes):
+                for shard in np.flatnonzero(by_shard.sizes).tolist():
                     entries = by_shard[shard].astype(np.int64)
                     lasts = entries[np.append(owners[entries[1:]] != owners[entries[:-1]], True)]
                     begins = rows.starts[owners[lasts]]

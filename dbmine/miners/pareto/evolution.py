@@ -180,15 +180,26 @@ class Evolution:
         others = candidates[_unseen(candidates.keys, set(elites.keys), len(candidates))]
         return elites + others[self.best_along_directions(others, size - len(elites))]
 
+    def most_surprising(self, candidates: Population, wanted: int) -> Array:
+        """The highest lifts of each length that could still grow. They score poorly, but lead to some of the best."""
+        k, a, b = candidates.counts.T
+        lengths = (candidates.chromosomes != ABSENT).sum(axis=1)
+        by_lift = np.argsort(-k / (a * b), kind="stable")
+        by_lift = by_lift[k[by_lift] >= self.habitat.limits.floors[-1]]
+        leaders = [by_lift[lengths[by_lift] == length][:wanted] for length in range(2, max(self.width, 3))]
+        turns = np.concatenate([np.arange(len(places)) for places in leaders])
+        return np.concatenate(leaders)[np.argsort(turns, kind="stable")][:wanted]
+
     def pick_unexplored(self, reserve: Population) -> tuple[Array, Population]:
         """Choose the rules whose neighbours to try next, and return the best of the reserve that remains."""
         size = self.options.population
         archive = self.archive[self.random.permutation(len(self.archive))]
-        elites = archive.chromosomes[_unseen(archive.keys, self.explored, size // 4 + 1)]
-        ranked = reserve[self.best_along_directions(reserve, 5 * size)]
-        chosen = _unseen(ranked.keys, self.explored, size // 4 + 1)
-        remaining = np.arange(chosen[-1] + 1 if len(chosen) else len(ranked), len(ranked))
-        return np.concatenate([elites, ranked.chromosomes[chosen]]), ranked[remaining]
+        parents, remaining = [archive.chromosomes[_unseen(archive.keys, self.explored, size // 4 + 1)]], []
+        for ranking in (self.best_along_directions(reserve, 5 * size), self.most_surprising(reserve, 10 * size)):
+            chosen = _unseen(reserve[ranking].keys, self.explored, size // 4 + 1)
+            parents.append(reserve.chromosomes[ranking[chosen]])
+            remaining.append(ranking[chosen[-1] + 1 :] if len(chosen) else chosen)
+        return np.concatenate(parents), reserve[np.union1d(*remaining)]
 
     def local_search(self, parents: Array) -> Array:
         most = len(parents) * self.width * (2 + 2 * NEIGHBOURHOOD)

@@ -14,8 +14,8 @@ OBJECTIVES = ("confidence", "coverage", "comprehensibility", "interestingness")
 def to_points(counts: Array, right_sizes: Array, lengths: Array, baskets: int, weight: float) -> Array:
     """`counts` has a row per rule: its own count, its antecedent's and its consequent's."""
     points = np.empty((len(counts), len(OBJECTIVES)))
-    whole = (np.ascontiguousarray(array, np.int64) for array in (counts, right_sizes, lengths))
-    list_objectives(*whole, baskets, weight, points)
+    counts, right_sizes, lengths = (np.ascontiguousarray(array, np.int64) for array in (counts, right_sizes, lengths))
+    list_objectives(counts, right_sizes, lengths, baskets, weight, points)
     return points
 
 

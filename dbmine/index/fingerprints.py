@@ -1,0 +1,47 @@
+"""Hashes that change when a source's values do. Summed over rows, they ignore order and add up by parts."""
+
+from dbmine.index.rows import Reading
+from dbmine.sqltext import commas
+
+# DuckDB hashes some unequal values of these types alike: -1 and 0 as HUGEINT, [] and NULL, a month and 30 days.
+_WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|\]"
+
+
+def _value_hash(value: str) -> str:
+    is_weak = f"regexp_matches(typeof({value}), '{_WEAKLY_HASHED}')"
+    return f"CASE WHEN {is_weak} THEN hash({value}::VARCHAR) ELSE hash({value}) END"
+
+
+def _combined(hashes: list[str]) -> str:
+    """The 1 is there because DuckDB hashes 0 to 0, which a sum would not notice."""
+    return f"hash(hash(1, {commas(hashes)}))"
+
+
+def _row_hash(reading: Reading) -> str:
+    hashes = {name: _value_hash(name) for name in reading.columns}
+    if reading.shape.kind == "ITEMS":  # The order of a list does not matter, and varies when a query gathers it.
+        hashes["dbmine_value"] = (
+            f"list_sum(list_transform(dbmine_value, lambda item: {_combined([_value_hash('item')])}))"
+        )
+    return _combined(list(hashes.values()))
+
+
+def placed_hash(reading: Reading) -> str:
+    """A row's hash, tied to its basket. Segments are compared by this, so a keyless row must keep its number."""
+    return _row_hash(reading) if reading.shape.keys else _combined(["dbmine_key_0", _row_hash(reading)])
+
+
+def fingerprint(reading: Reading, rows: str, hierarchy: str | None) -> str:
+    """One row that stands for every value that the index uses."""
+    types = f"typeof(first(row({commas(reading.columns)})))"
+    if reading.shape.wide:  # The label of a time with a zone follows the session's zone.
+        types += f" || CASE WHEN contains({types}, 'TIME ZONE') THEN current_setting('TimeZone') ELSE '' END"
+    edge = _combined([_value_hash("child"), _value_hash("parent")])
+    edges = f"coalesce(sum({edge}), 0) || typeof(first((child, parent)))"
+    return f"""SELECT {{
+    'rows': count(*),
+    'hash': coalesce(sum({_row_hash(reading)}), 0),
+    'types': {types},
+    'hierarchy': {f"(SELECT {edges} FROM {hierarchy})" if hierarchy else "''"}
+}} AS fingerprint
+FROM {rows}"""

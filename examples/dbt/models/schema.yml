@@ -1,0 +1,6 @@
+version: 2
+models:
+  - name: rules
+    columns:
+      - name: lift
+        data_tests: [not_null]

@@ -1,0 +1,43 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    def run_example(name, *paths):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, paths)])
+        runpy.run_path(str(EXAMPLES / name))
+        return capfd.readouterr().out
+
+    return run_example
+
+
+@pytest.mark.parametrize(
+    ("name", "phrases"),
+    [
+        ("sanitiser.py", ["0.1125", "dropped"]),
+        ("energy.py", ["Oil per capita=", "Country ", "dropped", "PNARM"]),
+        ("pareto.py", ["The surest", "nappies"]),
+        ("merchandiser.py", ["typical_ratio", "still_hold", "because"]),
+    ],
+)
+def test_on_generated_data(run, name, phrases):
+    output = run(name)
+    assert [phrase for phrase in phrases if phrase not in output] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "phrase"),
+    [
+        ("energy.py", ["energy_panel_1990_2015.csv", "crude_oil_price_1861_2020.csv"], "Nuclear"),
+        ("pareto.py", ["groceries.csv"], "bottled beer"),
+        ("merchandiser.py", ["online_retail.parquet"], "REGENCY TEACUP"),
+    ],
+)
+def test_on_public_data(run, data, name, files, phrase):
+    assert phrase in run(name, *(data / file for file in files))
