@@ -15,6 +15,13 @@ SEPARATORS = ",;\t|"
 SAMPLE_LINES = 2000
 
 
+def unzip(content: bytes, name: str) -> bytes:
+    try:
+        return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    except (OSError, EOFError, zlib.error) as error:
+        raise Error(f"{name} is a damaged gzip file: {error}") from None
+
+
 def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
     """`setting` shows the user how to give an encoding, with {} for its name. It is empty if they cannot."""
     cure = (
@@ -22,10 +29,7 @@ def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
     )
     advice = f"{name} is not {encoding} text. {cure if setting else 'Save it as UTF-8.'}"
     try:
-        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-        text = io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except (OSError, EOFError, zlib.error) as error:
-        raise Error(f"{name} is a damaged gzip file: {error}") from None
+        text = io.TextIOWrapper(io.BytesIO(unzip(content, name)), encoding).read()
     except LookupError:
         raise Error(f"There is no text encoding named {encoding!r}.") from None
     except UnicodeError:
@@ -42,33 +46,44 @@ def check_separator(separator: Any) -> str | None:
     return separator
 
 
-def _is_steady(counts: list[int]) -> bool:
+def _sample_lines(text: str) -> list[str]:
+    """The first whole lines with something in them, with quoted cells masked."""
+    head = re.sub(r'"[^"\n]*"', "x", text.lstrip("\n")[: 200 * SAMPLE_LINES])
+    lines = head.split("\n")[: min(SAMPLE_LINES, head.count("\n") or 1)]
+    return [line.strip(" ") for line in lines if line.strip()]
+
+
+def _is_steady(mark: str, sample: list[str]) -> bool:
     """A table has the same number of separators on every line but its title, which commas in its values do not."""
+    counts = [line.count(mark) for line in sample]
     usual = max(set(counts), key=counts.count)
-    return (
-        usual > 0 and counts[counts.index(usual) :].count(usual) == len(counts) - counts.index(usual) > len(counts) / 2
-    )
+    body = counts[counts.index(usual) :]
+    return usual > 0 and set(body) == {usual} and len(body) * 2 > len(counts)
+
+
+def _is_spaced(sample: list[str], name: str) -> bool:
+    """The FIMI format: numbers between spaces, perhaps below a title that holds some other separator."""
+    bare_numbers = sum(bool(re.fullmatch(r"[\d ]+", line)) for line in sample)
+    marked = sum(any(mark in line for mark in SEPARATORS) for line in sample)
+    if marked == 0:
+        return name.lower().endswith((".dat", ".dat.gz")) or bare_numbers * 2 > len(sample)
+    return marked <= 2 < bare_numbers == len(sample) - marked and any(" " in line for line in sample[2:])
 
 
 def _find_separator(text: str, name: str, setting: str) -> str:
-    """The separator that the most lines have, if it is clearly ahead. Lines of bare numbers are split at spaces."""
-    head = re.sub(r'"[^"\n]*"', "x", text[: 200 * SAMPLE_LINES])
-    sample = [line.strip(" ") for line in head.split("\n")[: min(SAMPLE_LINES, head.count("\n") or 1)] if line.strip()]
-    ranked = sorted(((sum(mark in line for line in sample), mark) for mark in SEPARATORS), reverse=True)
-    (lines, best), (rival_lines, rival) = ranked[:2]
-    bare_numbers = sum(bool(re.fullmatch(r"[\d ]+", line)) for line in sample)
-    if lines == 0 or (lines <= 2 < bare_numbers == len(sample) - lines and any(" " in line for line in sample[2:])):
-        is_fimi = re.search(r"\.dat(\.gz)?$", name.lower()) or bare_numbers * 2 > len(sample)
-        return " " if is_fimi else next((mark for mark in SEPARATORS if mark in text), ",")
-    if rival_lines * 2 <= lines:
+    """The separator that the most lines have, if it is clearly ahead or alone makes a table."""
+    sample = _sample_lines(text)
+    if _is_spaced(sample, name):
+        return " "
+    lines_with = {mark: sum(mark in line for line in sample) for mark in SEPARATORS}
+    best, rival = sorted(SEPARATORS, key=lines_with.__getitem__, reverse=True)[:2]
+    if lines_with[best] == 0:
+        return next((mark for mark in SEPARATORS if mark in text), ",")
+    if lines_with[rival] * 2 <= lines_with[best]:
         return best
-    steady = {
-        mark: sum(mark in line for line in sample)
-        for mark in (best, rival)
-        if _is_steady([line.count(mark) for line in sample])
-    }
-    if len(steady) == 1 or (steady and lines > rival_lines):
-        return max(steady, key=steady.__getitem__)
+    steady = [mark for mark in (best, rival) if _is_steady(mark, sample)]
+    if len(steady) == 1 or (steady and lines_with[best] > lines_with[rival]):
+        return steady[0]
     shown = [setting.format(mark.replace("\t", r"\t")) for mark in (best, rival)]
     raise Error(f"The lines of {name} hold both {best!r} and {rival!r}. Say which separates: {' or '.join(shown)}.")
 
@@ -80,12 +95,18 @@ def settle_separator(text: str, name: str, separator: str | None, setting: str) 
     return text, separator or _find_separator(text, name, setting)
 
 
+def has_loose_quotes(text: str, separator: str) -> bool:
+    """Whether any quote does something other than wrap a whole cell on one line."""
+    inside = f"[^{re.escape(separator)}\n]"
+    return '"' in text and '"' in re.sub(rf'"(?<!{inside}")[^"\n]*(?:""[^"\n]*)*"(?!{inside})', "", text)
+
+
 def _swallows_lines(cells: list[str], separator: str) -> bool:
     """A cell may hold a line break, but one that runs to the end of a line or over several rows is a stray quote."""
     return any(cell.endswith("\n") or (cell.count(separator) > 1 and "\n" in cell) for cell in cells)
 
 
-def read_lines(text: str, name: str, separator: str, most: int | None = None) -> Iterator[tuple[list[str], int]]:
+def read_lines(text: str, name: str, separator: str) -> Iterator[tuple[list[str], int]]:
     """Each line's cells, trimmed, and the line's number. Lines with nothing in them are left out."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     last = 0
@@ -96,8 +117,6 @@ def read_lines(text: str, name: str, separator: str, most: int | None = None) ->
             cells, last = list(map(str.strip, line)), reader.line_num
             if any(cells):
                 yield cells, last
-                if most and last >= most:
-                    return
     except csv.Error as error:
         raise Error(f"Line {last + 1} of {name} cannot be read: {error}. Is a quote left open?") from None
 

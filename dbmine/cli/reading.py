@@ -1,23 +1,29 @@
 """Loads a user's file as the table `input`, with its values as they were typed."""
 
+import csv
+import io
 import re
 import secrets
 import tempfile
+import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from dbmine import textfiles
+from dbmine.cli import headers
+from dbmine.cli.headers import Lines, filled, width
 from dbmine.database import Database
 from dbmine.errors import Error
 from dbmine.sqltext import commas, literal, quote
 
 TABLE = "input"
-MOST_TITLE_LINES = 10
-_SEPARATOR = "--separator '{}'"
-_NUMBERED_ITEM = re.compile(r"(item|product|article|sku|good)?[ _.]?\d+", re.IGNORECASE)
+_OVERFLOW = "dbmine_overflow"
 
 
 @dataclass(frozen=True)
@@ -33,139 +39,232 @@ class Format:
 class Loaded:
     is_text: bool = False  # Every column is VARCHAR, whatever it holds.
     separator: str | None = None
+    passed_over: list[str] = field(default_factory=list)
 
 
-def _width(cells: list[str]) -> int:
-    return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
+@dataclass(frozen=True)
+class _TextFile:
+    name: str
+    text: str
+    separator: str
+    sample: Lines
+    line_numbers: list[int]  # Where each line of the sample ends.
+
+    def lines(self) -> Iterator[list[str]]:
+        return (cells for cells, _ in textfiles.read_lines(self.text, self.name, self.separator))
+
+    def show(self, cells: list[str]) -> str:
+        return repr(self.separator.join(cells[: width(cells)]))
 
 
-def _find_header(lines: list[list[str]]) -> int | None:
-    """The line that names every column. Items recur further down, and names do not."""
-    for place, cells in enumerate(lines[: MOST_TITLE_LINES + 1]):
-        rest, names = lines[place + 1 :], [cell for cell in cells if cell]
-        widths = sorted(map(_width, rest)) or [0]
-        if _width(cells) < widths[len(widths) * 99 // 100] or len(names) < _width(cells) - 1:
-            continue
-        values = {cell for line in rest for cell in line}
-        recurring = sum(name in values for name in names)
-        is_counted = (
-            names in ([str(n) for n in range(first, first + len(names))] for first in (0, 1)) and len(names) > 2
-        )
-        all_numbers = all(re.fullmatch(r"[-+.,\d]+", name) for name in names)
-        return place if (recurring * 3 < len(names) and not all_numbers) or (is_counted and not recurring) else None
-    return None
+@contextmanager
+def _temporary_file(content: bytes) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "input")).write_bytes(content)
+        yield str(path)
 
 
-def _item_slots(header: list[str], lines: list[list[str]]) -> list[int]:
-    """The columns named like Item 1, Item 2: a ragged file that a spreadsheet has squared off."""
-    slots = [place for place, name in enumerate(header) if _NUMBERED_ITEM.fullmatch(name)]
-    rows = [[line[place] if place < len(line) else "" for place in slots] for line in lines]
-    packed = all(_width(row) == sum(map(bool, row)) for row in rows)
-    varied = len({_width(row) for row in rows}) > 1
-    return slots if len(slots) >= max(2, _width(header) - 2) and packed and varied else []
+def _read_text(path: Path, how: Format) -> str:
+    text = textfiles.decode(path.read_bytes(), path.name, how.encoding, "--encoding {}")
+    # An accent stored apart from its letter would make a second item that looks like the first.
+    text = unicodedata.normalize("NFC", text)
+    if text.startswith("```"):
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    if skip := min(how.skip or 0, text.count("\n") + 1):
+        text = "\n" * skip + (text + "\n").split("\n", skip)[-1]  # Blank lines keep the numbers in messages right.
+    return text
 
 
-def _check_ragged(lines: list[list[str]], name: str, how: Format, separator: str) -> None:
-    widths = Counter(map(_width, lines))
-    if how.ragged is None and len(widths) == 1 and 1 not in widths and separator != " " and len(lines) > 5:
+def _open_text(path: Path, how: Format) -> _TextFile:
+    text, separator = textfiles.settle_separator(_read_text(path, how), path.name, how.separator, "--separator '{}'")
+    sample = list(islice(textfiles.read_lines(text, path.name, separator), textfiles.SAMPLE_LINES))
+    if not sample:
+        raise Error(f"{path.name} has no data{' below the lines that --skip passes over' if how.skip else ''}.")
+    return _TextFile(path.name, text, separator, [cells for cells, _ in sample], [number for _, number in sample])
+
+
+def _header_place(file: _TextFile, how: Format) -> int | None:
+    if how.header is False:
+        return None
+    if how.header and how.skip is not None:
+        return 0
+    place = headers.find_header(file.sample) if how.header or file.separator != " " else None
+    if place is not None and (not how.ragged or headers.item_slots(file.sample[place], file.sample[place + 1 :])):
+        return place
+    return 0 if how.header or how.ragged is False else None
+
+
+def _is_headless_table(file: _TextFile, how: Format) -> bool:
+    is_square = len(set(map(len, file.sample))) == 1 and file.separator != " "
+    return how.ragged is False or (how.ragged is None and how.header is False and is_square)
+
+
+def _question_baskets(file: _TextFile, baskets: Lines, how: Format) -> None:
+    """Stop where the lines might be a table's rows, or the first might be a title."""
+    widths = set(map(width, baskets))
+    if how.ragged is None and len(widths) == 1 and 1 not in widths and file.separator != " " and len(baskets) > 5:
         raise Error(
-            f"Every line of {name} has {_width(lines[0])} cells, but none looks like a header. Use --layout ragged if"
-            " each line is a basket, --header if the first line names the columns, or --no-header to call them 1, 2, ..."
+            f"Every line of {file.name} has {width(baskets[0])} cells, but none looks like a header. Use --layout"
+            " ragged if each line is a basket, --header if the first line names the columns, or --no-header to call"
+            " them 1, 2, ..."
         )
-    first = [cell for cell in lines[0] if cell]
-    if how.skip is None and how.header is None and len(lines) > 1 and max(widths) > 1:
-        items = Counter(cell for line in lines for cell in line if cell)
-        mostly_recurring = sum(count > 1 for count in items.values()) * 2 > len(items) or separator == " "
-        if all(items[cell] == 1 for cell in first) and mostly_recurring and not first[0].isdigit():
-            raise Error(
-                f"The first line of {name}, {', '.join(first)!r}, shares no item with any other. If it is a title,"
-                " pass over it with --skip 1 (or more); if it is a basket, say --skip 0."
-            )
+    if how.skip is None and how.header is None and max(widths) > 1 and headers.may_be_title(baskets):
+        raise Error(
+            f"The first line of {file.name}, {file.show(baskets[0])}, shares no item with any other. If it is a title,"
+            " pass over it with --skip 1 (or more); if it is a basket, say --skip 0; if it names the columns, --header."
+        )
 
 
-def _load_baskets(db: Database, baskets: list[list[str]]) -> None:
+def _load_baskets(db: Database, baskets: Lines) -> None:
     db.register(TABLE, pa.table({"items": textfiles.as_item_lists(baskets)}))
 
 
-def _load_table(db: Database, text: str, separator: str, header: list[str], width: int, name: str) -> None:
-    names = [header[place] if place < len(header) and header[place] else str(place + 1) for place in range(width)]
+def _column_names(file: _TextFile, header: list[str]) -> list[str]:
+    size = width(header) or max(map(width, file.sample))
+    names = [header[place] if place < len(header) and header[place] else str(place + 1) for place in range(size)]
     if repeated := [column for column, count in Counter(map(str.lower, names)).items() if count > 1]:
-        raise Error(f"Two columns of {name} are named {repeated[0]!r}. Rename one, or use --no-header --skip 1.")
+        raise Error(f"Two columns of {file.name} are named {repeated[0]!r}. Rename one, or use --no-header --skip 1.")
+    return names
+
+
+def _rows_text(file: _TextFile, start: int) -> str:
+    """The rows from the sample's line `start` on. Loose quoting is mended first, as DuckDB would lose rows to it."""
+    if file.separator != " " and not textfiles.has_loose_quotes(file.text, file.separator):
+        return file.text.split("\n", file.line_numbers[start - 1] if start else 0)[-1]
+    mended = io.StringIO()
+    csv.writer(mended, delimiter=file.separator, lineterminator="\n").writerows(islice(file.lines(), start, None))
+    return mended.getvalue()
+
+
+def _totals_row(file: _TextFile, rows: str) -> list[str] | None:
+    last = next(csv.reader([rows.rstrip(f"\n {file.separator}").rpartition("\n")[2]], delimiter=file.separator), [])
+    cells = [cell.strip() for cell in last]
+    return cells if headers.is_totals_row(cells, file.sample[:-1]) else None
+
+
+def _create_table(db: Database, rows: str, separator: str, names: list[str], left_out: Lines) -> None:
     # One column more than expected takes the cells that a stray separator pushes past the last.
-    cells = [f"nullif(trim(c{place}, ' \t\u00a0'), '')" for place in range(width + 1)]
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "input.csv")).write_text(text, encoding="utf-8", newline="\n")
+    columns = {f"c{place}": name for place, name in enumerate([*names, _OVERFLOW])}
+    cells = [f"nullif(trim({column}, ' \t\u00a0'), '')" for column in columns]
+    tests = [f"coalesce({commas(cells)}) IS NOT NULL"]
+    for line in left_out:
+        differences = (f"coalesce({cell}, '') != {literal(text)}" for cell, text in zip(cells, line, strict=False))
+        tests.append(f"({' OR '.join(differences)})")
+    with _temporary_file(rows.encode()) as path:
         db.sql(f"""
             CREATE TEMP TABLE {TABLE} AS
-            SELECT {commas(f"{cell} AS {quote(column)}" for cell, column in zip(cells, [*names, "dbmine_extra"], strict=True))}
+            SELECT {commas(f"{cell} AS {quote(name)}" for cell, name in zip(cells, columns.values(), strict=True))}
             FROM read_csv(
-                {literal(str(path))}, columns = {literal({f"c{place}": "VARCHAR" for place in range(width + 1)})},
+                {literal(path)}, columns = {literal(dict.fromkeys(columns, "VARCHAR"))},
                 delim = {literal(separator)}, quote = '"', escape = '"', header = false, auto_detect = false,
-                null_padding = true, strict_mode = false, parallel = {'"' not in text}
+                null_padding = true, strict_mode = false, parallel = {'"' not in rows}
             )
-            WHERE coalesce({commas(cells)}) IS NOT NULL
+            WHERE {" AND ".join(tests)}
         """)
-    for row in db.sql(f"FROM {TABLE} WHERE dbmine_extra IS NOT NULL LIMIT 1").fetchall():
-        line = separator.join(cell or "" for cell in row)
-        raise Error(f"A line of {name} has more cells than its header: {line!r}. Quote values that hold {separator!r}.")
-    db.sql(f"ALTER TABLE {TABLE} DROP dbmine_extra")
+
+
+def _check_overflow(db: Database, file: _TextFile) -> None:
+    for row in db.sql(f"FROM {TABLE} WHERE {_OVERFLOW} IS NOT NULL LIMIT 1").fetchall():
+        raise Error(
+            f"A line of {file.name} has more cells than its header: {file.show([cell or '' for cell in row])}."
+            f" Quote values that hold {file.separator!r}, or use --layout ragged if each line is a basket."
+        )
+    db.sql(f"ALTER TABLE {TABLE} DROP {_OVERFLOW}")
+
+
+def _load_table(db: Database, file: _TextFile, place: int | None) -> Loaded:
+    header, start = ([], 0) if place is None else (file.sample[place], place + 1)
+    passed_over = [f"the title {file.show(cells)}" for cells in file.sample[: place or 0]]
+    if header and headers.is_units_row(file.sample[start], file.sample[start + 1 :]):
+        passed_over.append(f"the units {file.show(file.sample[start])}")
+        start += 1
+    rows, names = _rows_text(file, start), _column_names(file, header)
+    left_out = [header] if width(header) > 1 else []  # Files joined end to end repeat their header.
+    if totals := _totals_row(file, rows):
+        passed_over.append(f"the totals {file.show(totals)}")
+        left_out.append(totals)
+    _create_table(db, rows, file.separator, names, left_out)
+    _check_overflow(db, file)
+    if header and headers.has_row_numbers(header, file.sample[start:]):
+        passed_over.append("the row numbers in the first column")
+        db.sql(f"ALTER TABLE {TABLE} DROP {quote(names[0])}")
+    return Loaded(True, file.separator, passed_over)
 
 
 def _load_text(db: Database, path: Path, how: Format) -> Loaded:
-    name = path.name
-    text = textfiles.decode(path.read_bytes(), name, how.encoding, "--encoding {}")
-    text = text.split("\n", how.skip or 0)[-1]
-    text, separator = textfiles.settle_separator(text, name, how.separator, _SEPARATOR)
-    sample = list(textfiles.read_lines(text, name, separator, textfiles.SAMPLE_LINES))
-    lines = [cells for cells, _ in sample]
-    if not lines:
-        raise Error(f"{name} has no data.")
-    header = _find_header(lines) if how.header is not False and (how.header or separator != " ") else None
-    if how.header and header is None:
-        header = 0
-    if how.ragged and not how.header and header is not None and not _item_slots(lines[header], lines[header + 1 :]):
-        header = None
-    if header is not None and len(lines) == header + 1:
-        raise Error(f"{name} has one line, {separator.join(lines[header])!r}, and nothing below it.")
-    slots = _item_slots(lines[header], lines[header + 1 :]) if header is not None and how.ragged is not False else []
-    is_headless_table = how.header is False and not how.ragged and len(set(map(len, lines))) == 1
-    if header is None and how.ragged is False and how.header is None:
-        header = 0
-    if slots or how.ragged or (header is None and how.ragged is None and not is_headless_table):
-        baskets = [cells for cells, _ in textfiles.read_lines(text, name, separator)][
-            0 if header is None else header + 1 :
-        ]
-        if header is None:
-            _check_ragged(baskets, name, how, separator)
-        _load_baskets(
-            db, [[cells[slot] for slot in slots if slot < len(cells)] for cells in baskets] if slots else baskets
-        )
-        return Loaded(separator=separator)
-    names, start = ([], 0) if header is None else (lines[header], sample[header][1])
-    width = _width(names) or max(map(_width, lines))
-    _load_table(db, text.split("\n", start)[-1], separator, names, width, name)
-    return Loaded(is_text=True, separator=separator)
+    file = _open_text(path, how)
+    place = _header_place(file, how)
+    if place is None:
+        if _is_headless_table(file, how):
+            return _load_table(db, file, None)
+        baskets = list(file.lines())
+        _question_baskets(file, baskets, how)
+    else:
+        header, below = file.sample[place], file.sample[place + 1 :]
+        if not below:
+            raise Error(f"{file.name} has one line, {file.show(header)}, and nothing below it.")
+        slots = [] if how.ragged is False else headers.item_slots(header, below)
+        if not slots and not how.ragged:
+            return _load_table(db, file, place)
+        baskets = list(islice(file.lines(), place + 1, None))
+        if slots:
+            baskets = [filled([cells[slot] for slot in slots if slot < len(cells)]) for cells in baskets]
+    _load_baskets(db, baskets)
+    return Loaded(separator=file.separator)
+
+
+def _copy_in(db: Database, content: bytes, name: str, reader: str) -> None:
+    """`reader` is a call to one of DuckDB's, with {} for the path."""
+    with _temporary_file(content) as path:
+        try:
+            db.sql(f"CREATE TEMP TABLE {TABLE} AS FROM {reader.format(literal(path))}")
+        except Error as error:
+            raise Error(f"Cannot read {name}: {str(error).replace(path, name).splitlines()[0]}") from None
+
+
+def _load_parquet(db: Database, path: Path) -> None:
+    if path.suffix.lower() == ".gz":
+        _copy_in(db, textfiles.unzip(path.read_bytes(), path.name), path.name, "read_parquet({})")
+        return
+    exact_path = re.sub(r"[*?[]", r"[\g<0>]", str(path.resolve()))
+    db.sql(f"CREATE TEMP VIEW {TABLE} AS FROM read_parquet({literal(exact_path)})")
+
+
+def _load_json(db: Database, path: Path, how: Format) -> None:
+    if not (content := _read_text(path, how).encode()).strip():
+        raise Error(f"{path.name} has no data.")
+    limit = min(max(len(content), 2**24), 2**32 - 1)  # One object may be the whole file.
+    size = f", maximum_object_size = {limit}" if content.lstrip().startswith(b"{") and b"}\n{" not in content else ""
+    _copy_in(db, content, path.name, f"read_json({{}}, sample_size = -1{size})")
+    table = db.sql(f"FROM {TABLE}")
+    types = dict(zip(table.columns, map(str, table.types), strict=True))
+    nested = [column for column, kind in types.items() if kind.endswith((")[]", "[][]"))]
+    if len(nested) == 1 and len(table) == 1:  # The records are wrapped, as in {"orders": [...]}.
+        depth = 2 if types[nested[0]].endswith(")[]") else 1
+        records = f"unnest({quote(nested[0])}, max_depth := {depth}){' AS items' if depth == 1 else ''}"
+        db.sql(f"CREATE OR REPLACE TEMP TABLE {TABLE} AS SELECT {records} FROM {TABLE}")
 
 
 def load(db: Database, path: Path, how: Format) -> Loaded:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".xlsx", ".xls", ".ods"):
-        raise Error(f"{path.name} is a spreadsheet. Save it as CSV first.")
-    if suffix in (".duckdb", ".db"):
-        raise Error(f"{path.name} is a database. Mine its tables with: dbmine sql {path}")
     try:
-        if suffix not in (".parquet", ".pq", ".json", ".jsonl", ".ndjson"):
-            return _load_text(db, path, how)
+        match Path(path.name.lower().removesuffix(".gz")).suffix:
+            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
+                raise Error(f"{path.name} is a spreadsheet. Save it as CSV first.")
+            case ".zip" | ".7z" | ".tar" | ".bz2" | ".xz" | ".zst":
+                raise Error(f"{path.name} is an archive. Unpack it first; only gzip is read as it is.")
+            case ".duckdb" | ".db":
+                raise Error(f"{path.name} is a database. Mine its tables with: dbmine sql {path}")
+            case ".parquet" | ".pq":
+                _load_parquet(db, path)
+            case ".json" | ".jsonl" | ".ndjson":
+                _load_json(db, path, how)
+            case _:
+                return _load_text(db, path, how)
     except OSError as error:
         raise Error(f"Cannot read {path}: {error.strerror}.") from None
-    exact_path = literal(re.sub(r"[*?[]", r"[\g<0>]", str(path.resolve())))
-    reader = (
-        f"read_parquet({exact_path})" if suffix in (".parquet", ".pq") else f"read_json({exact_path}, sample_size = -1)"
-    )
-    db.sql(f"CREATE TEMP {'VIEW' if 'parquet' in reader[:12] else 'TABLE'} {TABLE} AS FROM {reader}")
     return Loaded()
 
 
 def spill_folder() -> Path:
-    """DuckDB would spill into the working directory, which may be read-only. It makes and removes this folder itself."""
+    """DuckDB would spill into the working directory, which may be read-only. It makes and removes this one itself."""
     return Path(tempfile.gettempdir(), f"dbmine-{secrets.token_hex(8)}")

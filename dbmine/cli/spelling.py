@@ -1,5 +1,6 @@
 """Gives a text file's columns a number or date type, where the mining needs one and the spelling is clear."""
 
+import shlex
 from dataclasses import dataclass
 
 from dbmine.cli.reading import TABLE
@@ -8,7 +9,11 @@ from dbmine.errors import Error
 from dbmine.index.labels import MOST_FRACTIONS, MOST_WHOLE
 from dbmine.sqltext import commas, literal, quote
 
-_TIMES = ("", " %H:%M", " %H:%M:%S", "T%H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+_MOST_STRAYS = 3  # More kinds of other text than this among numbers, and the column holds codes.
+_UNITS = r"^[$€£¥] ?|(?:[ \x{a0}]?[%$€£¥]|[ \x{a0}][\pL°][\pL°/²³]{0,4})$"
+_DATE_LIKE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{4}(?:[ T].*)?|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:[ T].*)?"
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%SZ", "%H:%M:%S.%fZ", "%I:%M %p", "%I:%M:%S %p")
+_TIMES = ("", *(gap + clock for gap in " T" for clock in _CLOCKS))
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y"),
     *("%b %d, %Y", "%B %d, %Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"),
@@ -23,13 +28,20 @@ def _number_pattern(point: str, thousands: str) -> str:
 
 @dataclass(frozen=True)
 class Spelling:
-    separator: str | None
+    separator: str | None = None
     decimal: str | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
 
 
+def _without_unit(db: Database, value: str) -> str:
+    """$5 and 5 kg are numbers, if the whole column has the one unit."""
+    units = f"SELECT count(DISTINCT regexp_extract({value}, {literal(_UNITS)})) FROM {TABLE}"
+    return f"regexp_replace({value}, {literal(_UNITS)}, '')" if db.sql(units).fetchall()[0][0] == 1 else value
+
+
 def _as_number(db: Database, column: str, value: str, spelling: Spelling) -> str | None:
+    value = _without_unit(db, value)
     fits = {
         point: f"bool_and(regexp_full_match({value}, {literal(_number_pattern(point, thousands))}))"
         for point, thousands in (".,", ",.")
@@ -37,10 +49,12 @@ def _as_number(db: Database, column: str, value: str, spelling: Spelling) -> str
     facts = f"{commas(fits.values())}, min({value}) FILTER (regexp_matches({value}, '[.,]'))"
     ((as_point, as_comma, example),) = db.sql(f"SELECT {facts} FROM {TABLE}").fetchall()
     points = [point for point, fit in zip(fits, (as_point, as_comma), strict=True) if fit]
-    points = [point for point in points if spelling.decimal in (None, point)]
+    if len(points) == 2 and spelling.decimal:
+        points = [spelling.decimal]
     if len(points) == 2 and example and spelling.separator != ",":
         raise Error(
-            f"In column {column}, {example} could have a decimal mark or a thousands mark. Say --decimal . or --decimal ,"
+            f"In column {column}, {example} could have a decimal mark or a thousands mark."
+            " Say --decimal . or --decimal ,"
         )
     if not points:
         return None
@@ -67,9 +81,39 @@ def _as_date(db: Database, column: str, value: str, spelling: Spelling) -> str |
     facts = f"bool_and({first} = {(others or [first])[0]}), bool_and({first} = {first}::DATE)"
     ((agree, whole_days),) = db.sql(f"SELECT {facts} FROM {TABLE}").fetchall()
     if not agree:
-        choices = " or ".join(f"--date-format {day}" for day in parsers)
+        choices = " or ".join(f"--date-format {shlex.quote(day)}" for day in parsers)
         raise Error(f"In column {column}, {example} could be day first or month first. Say {choices}.")
     return first + "::DATE" * whole_days
+
+
+def _question_strays(db: Database, column: str, value: str, dates_too: bool) -> None:
+    """One 'n/a' would leave a column of numbers or dates as text, and so out of every rule."""
+    figure = literal(rf"[-+$€£]?[\d.,]*\d(?:[eE][-+]?\d+)?%?|{_DATE_LIKE}")
+    values = f"SELECT DISTINCT {value} AS text, regexp_full_match(text, {figure}) AS fits FROM {TABLE}"
+    facts = (
+        "count_if(fits), list(text ORDER BY text) FILTER (NOT fits), bool_or(regexp_full_match(text, '0\\d+')),"
+        f" bool_and(regexp_full_match(text, {literal(_DATE_LIKE)})), min(text)"
+    )
+    ((figures, strays, has_codes, all_dates, example),) = db.sql(f"SELECT {facts} FROM ({values})").fetchall()
+    as_text = f"or keep its values as text with --bins {shlex.quote(column + '=none')}."
+    if all_dates and dates_too:
+        raise Error(
+            f"The dates in column {column}, such as {example}, do not all fit one format. Give it with --date-format,"
+            f" {as_text}"
+        )
+    if strays and len(strays) <= _MOST_STRAYS and figures > MOST_FRACTIONS and not has_codes:
+        flags = " ".join(f"--missing {shlex.quote(stray)}" for stray in strays)
+        raise Error(f"Column {column} holds numbers or dates, but also {strays[0]!r}. Say {flags}, {as_text}")
+
+
+def _typed(db: Database, column: str, spelling: Spelling, dates_too: bool) -> str | None:
+    value = f"(CASE WHEN {quote(column)} NOT IN {literal(list(spelling.missing))} THEN {quote(column)} END)"
+    typed = _as_number(db, column, value, spelling)
+    if typed is None and dates_too:
+        typed = _as_date(db, column, value, spelling)
+    if typed is None:
+        _question_strays(db, column, value, dates_too)
+    return typed
 
 
 def type_columns(db: Database, computed: list[str], itemised: list[str], spelling: Spelling) -> None:
@@ -81,10 +125,7 @@ def type_columns(db: Database, computed: list[str], itemised: list[str], spellin
     changes = []
     for column, values in zip(columns, distinct.fetchall()[0], strict=True):
         if column in computed or values > MOST_FRACTIONS:
-            value = f"(CASE WHEN {quote(column)} NOT IN {literal(list(spelling.missing))} THEN {quote(column)} END)"
-            typed = _as_number(db, column, value, spelling)
-            if typed is None and (column in computed or values > MOST_WHOLE):
-                typed = _as_date(db, column, value, spelling)
+            typed = _typed(db, column, spelling, dates_too=column in computed or values > MOST_WHOLE)
             changes += [f"{typed} AS {quote(column)}"] if typed else []
     if changes:
         db.sql(f"CREATE OR REPLACE TEMP TABLE {TABLE} AS SELECT * REPLACE ({commas(changes)}) FROM {TABLE}")
