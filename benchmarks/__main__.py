@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import platform
+import warnings
 
 SUITES = ("exact", "carm", "pareto", "analyst", "warehouse", "cli", "spark", "sweep")
 
@@ -19,5 +20,6 @@ if __name__ == "__main__":
         parser.error("set DBMINE_DATA to the folder of public data sets (see docs/benchmarks.md)")
     os.environ["DBMINE_BENCH_ONLY"], os.environ["DBMINE_BENCH_SKIP"] = arguments.only, arguments.skip
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    warnings.simplefilter("ignore")
     for suite in arguments.suites or SUITES[:1]:
         importlib.import_module(f"benchmarks.{suite}").main()

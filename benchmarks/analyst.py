@@ -60,7 +60,7 @@ def top_k():
         ours, _ = storing(db, "MINE RULES FROM baskets WITH (top_k = 100)")
         ((count, confidence),) = db.sql("SELECT min(count), min(confidence) FROM result").fetchall()
         theirs = [
-            isolated(_told_the_threshold, kind, name, count, confidence, timeout=45)
+            isolated(_told_the_threshold, kind, name, count, confidence, timeout=20)
             for kind in (PyfimEclat, PyfimFpgrowth)
         ]
         fastest = min((peer for peer in theirs if not isinstance(peer, str)), default=theirs[0])
@@ -106,7 +106,7 @@ def main():
         "Closed and maximal itemsets",
         CONDENSED,
         {name: kind for name, kind in PEERS.items() if "PyFIM" in name},
-        patience=60,
+        patience=15,
     )
     for part in (top_k, one_consequent, using_rules):
         if wanted(part.__name__):

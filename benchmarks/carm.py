@@ -117,7 +117,7 @@ def negative_rules():
     )
     for name in filter(wanted, CASES):
         ours, rules, _ = isolated(_ours, name, timeout=300)
-        theirs = [isolated(_pyfim, name, timeout=150), isolated(_mlxtend, name, timeout=30)]
+        theirs = [isolated(_pyfim, name, timeout=90), isolated(_mlxtend, name, timeout=12)]
         finished = [peer for peer in theirs if not isinstance(peer, str)]
         cells = (peer if isinstance(peer, str) else ms(peer[0]) for peer in theirs)
         gain = times(min(finished)[0], ours) if finished else "-"

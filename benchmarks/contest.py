@@ -1,6 +1,8 @@
 """One question, put to dbmine and to each peer in a process of its own."""
 
+import signal
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import dbmine
@@ -8,7 +10,7 @@ from benchmarks import datasets
 from benchmarks.harness import isolated, median_seconds, peak_megabytes, seconds, skipped
 from benchmarks.peers import PEERS, Dbmine
 
-PEER_SECONDS = 20
+PEER_SECONDS = 5  # For a peer's first answer.
 
 
 def checksum(connection):
@@ -17,19 +19,20 @@ def checksum(connection):
     return connection.execute(f"SELECT count(*), sum(hash({sorted_lists}, count)) FROM result").fetchall()[0]
 
 
-def _compete(kind, question, file):
+def _compete(kind, question, file, patience=0):
     contender = kind(question)
     contender.connection.execute("CREATE TABLE lines AS FROM read_parquet(?)", [file])
 
-    def first():
-        contender.prepare()
-        contender.ask()
-
-    first()
+    signal.alarm(patience)  # It ends the process, even inside a peer's native code.
+    contender.prepare()
+    contender.ask()
+    signal.alarm(0)
     figures = {"memory": peak_megabytes(), "answer": checksum(contender.connection)}
-    figures["repeat"] = median_seconds(contender.ask, contender.reset, patience=3)
-    figures["first"] = figures["repeat"] + median_seconds(contender.prepare, patience=1)
-    figures["bare"] = median_seconds(contender.mine, patience=1) if figures["repeat"] < 2 else seconds(contender.mine)
+    figures["repeat"] = median_seconds(contender.ask, contender.reset, patience=1.5)
+    figures["first"] = figures["repeat"] + median_seconds(contender.prepare, patience=0.5)
+    figures["bare"] = (
+        median_seconds(contender.mine, patience=0.5) if figures["repeat"] < 0.7 else seconds(contender.mine)
+    )
     if kind is Dbmine:
         figures["source"] = median_seconds(contender.ask_source, contender.reset)
         figures["function"] = median_seconds(contender.ask_function, contender.reset)
@@ -48,13 +51,19 @@ def compete(data, text, question, peers=PEERS, patience=PEER_SECONDS):
         file = str(Path(folder, "lines.parquet"))
         datasets.load(db, data, text)
         db.sql("SELECT basket, item FROM lines").to_parquet(file)
-        isolated(_compete, Dbmine, type(question)(10**9, question.confidence, kind=question.kind), file, timeout=600)
+        # Fill the kernel cache here, so that compiling is not in the timed process's peak memory.
+        warming = Dbmine(replace(question, max_length=2))
+        warming.connection.execute("CREATE TABLE lines AS FROM read_parquet(?)", [file])
+        warming.prepare()
+        warming.ask()
+        warming.connection.close()
         ours = isolated(_compete, Dbmine, question, file, timeout=600)
         if isinstance(ours, str):
             raise RuntimeError(f"dbmine on {data}: {ours}")
         entered = {name: kind for name, kind in peers.items() if kind.answers(question) and not skipped(name)}
         return ours, {
-            name: isolated(_compete, kind, question, file, timeout=patience) for name, kind in entered.items()
+            name: isolated(_compete, kind, question, file, patience, timeout=8 * patience)
+            for name, kind in entered.items()
         }
 
 

@@ -8,7 +8,7 @@ from benchmarks.peers import PEERS, Question
 
 # Data, whether integer items are turned into text, and the question.
 CASES = [
-    ("chess", False, Question(1598)),
+    ("chess", False, Question(1438)),
     ("chess", True, Question(1598)),
     ("mushroom", False, Question(407)),
     ("accidents sample", False, Question(2000)),
@@ -16,7 +16,7 @@ CASES = [
     ("retail", False, Question(9)),
     ("retail", True, Question(9)),
     ("T10I4D100K", False, Question(10)),
-    ("survey 100000", False, Question(15000)),
+    ("survey 100000", False, Question(10000)),
     ("chess", False, Question(1918, 0.98)),
     ("adult baskets", False, Question(489, 0.6)),
     ("retail", True, Question(9, 0.5)),

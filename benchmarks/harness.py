@@ -1,8 +1,10 @@
 """Timing, isolation and tables."""
 
+import contextlib
 import gc
 import multiprocessing
 import os
+import signal
 import statistics
 import time
 import traceback
@@ -69,11 +71,12 @@ def isolated(work, *arguments, timeout=60):
     try:
         while not ours.poll(0.2):
             if not process.is_alive():
-                return "crashed"
+                return "too slow" if process.exitcode == -signal.SIGALRM else "crashed"
             if time.monotonic() > deadline:
                 return "too slow"
-            if watched.memory_info().rss > MEMORY_CAP:
-                return "out of memory"
+            with contextlib.suppress(psutil.Error):  # It may have just ended.
+                if watched.memory_info().rss > MEMORY_CAP:
+                    return "out of memory"
         return ours.recv()
     finally:
         process.kill()

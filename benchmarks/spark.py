@@ -11,7 +11,7 @@ from benchmarks import datasets
 from benchmarks.harness import MEGABYTE, Table, isolated, peak_megabytes, seconds, times, wanted
 from dbmine.integrations import spark as on_spark
 
-CASES = [("orders 1000000", 0.0001), ("orders 10000000", 0.0001), ("survey 25000", 0.15), ("survey 250000", 0.15)]
+CASES = [("orders 1000000", 0.0001), ("orders 10000000", 0.0001), ("survey 25000", 0.15), ("survey 250000", 0.3)]
 
 
 def _shuffled(spark):
@@ -42,7 +42,30 @@ def _race(file, support):
     return counts, figures, peak_megabytes()
 
 
+def candidates():
+    """What the other design would have to verify: the union of each partition's own frequent itemsets."""
+    table = Table("Candidates from mining each partition apart", "data", "itemsets", "7 partitions", "64 partitions")
+    for name, support in (("retail", 0.0005), ("T10I4D100K", 0.0005), ("chess", 0.7)):
+        db, cells = dbmine.connect(), []
+        datasets.load(db, name)
+        for parts in (1, 7, 64):
+            source = f"(SELECT *, hash(basket) % {parts} AS part FROM lines) BASKET basket ITEM item PER part"
+            try:
+                cells.append(
+                    len(
+                        db.sql(
+                            f"SELECT DISTINCT items FROM (MINE ITEMSETS FROM {source} WITH (min_support = {support}))"
+                        )
+                    )
+                )
+            except dbmine.Error:
+                cells.append("over 10,000,000 in all")
+        table.row(f"{name} at {support}", *cells)
+
+
 def main():
+    if wanted("candidates"):
+        candidates()
     columns = (
         "itemsets",
         "dbmine, s",

@@ -65,7 +65,7 @@ def scale():
             path = str(Path(folder, "warehouse.duckdb"))
             _generate(path, millions)
             ours = refreshes[millions] = isolated(_ours, path, millions, timeout=900)
-            peers = [isolated(_pyfim, kind, path, ours["baskets"], timeout=150) for kind in (PyfimFpgrowth, PyfimEclat)]
+            peers = [isolated(_pyfim, kind, path, ours["baskets"], timeout=120) for kind in (PyfimFpgrowth, PyfimEclat)]
         taken, memory = min((peer for peer in peers if not isinstance(peer, str)), default=(peers[0], None))
         theirs = (f"{taken:.1f}", f"{memory:.0f}") if memory else (taken, "-")
         timings = f"{ours['build']:.2f}", f"{ours['mine']:.2f}"

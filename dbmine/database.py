@@ -28,6 +28,7 @@ class Database:
         self.connection = connection
         self._owned = owned
         self._registered_for_good = False
+        self._notices: list[str] = []
         self._register()
 
     def _register(self) -> None:
@@ -41,7 +42,7 @@ class Database:
         """
         try:
             with interrupts.interruptible():
-                result = None
+                result, self._notices = None, []
                 for statement in split_script(query, params, self.connection):
                     if not self._registered_for_good and not session.is_aborted(self.connection):
                         self._register()
@@ -49,6 +50,8 @@ class Database:
                         result = self._run(statement)
                     else:
                         result = run_command(self.connection, statement)
+                for notice in self._notices:
+                    warnings.warn(notice, Notice, stacklevel=2)
                 return result  # type: ignore[return-value]
         except (Error, duckdb.Error) as error:
             message = str(error)
@@ -67,8 +70,7 @@ class Database:
                     raise kind(explain_failure(self.connection, error, sql, watch)) from error
         if watch.errors:
             raise watch.errors[0]
-        for notice in watch.notices:
-            warnings.warn(notice, Notice, stacklevel=5)
+        self._notices += watch.notices
 
     def _run(self, query: Query) -> Relation:
         if not query.minings:

@@ -19,6 +19,7 @@ class Catalog(NamedTuple):
     dense: int  # The first `dense` items also have a vector of `words` words in `bits`.
     words: int
     bits: Array
+    sparse_entries: int  # The sum of the other items' counts.
     row_starts: Array  # Each basket's items, ascending. Empty when every search can work from `bits`.
     row_items: Array
     roles: Array  # ANTECEDENT | CONSEQUENT, as the constraints allow.
@@ -153,6 +154,28 @@ def count_holders(catalog: Catalog, items: Array, scratch: Scratch) -> int:
         return count_common(catalog.bits, items[0] * words, catalog.bits, items[1] * words, words)
     mask_of(catalog, items[: size - 1], scratch.mask)
     return count_common(scratch.mask, 0, catalog.bits, items[size - 1] * words, words)
+
+
+@helper
+def count_partners(catalog: Catalog, items: Array, count: int, scratch: Scratch, joints: Array) -> None:
+    """Count every item together with `items`, which `count` baskets hold: by a mask or by their rows, as is cheaper."""
+    words, walk_cost = catalog.words, count * (8 + len(catalog.row_items) // catalog.baskets)
+    mask_cost = catalog.dense * words // 8 + catalog.sparse_entries
+    if len(catalog.row_starts) == 0 or (rarest(items) < catalog.dense and mask_cost < walk_cost):
+        mask_of(catalog, items, scratch.mask)
+        for item in range(catalog.dense):
+            joints[item] = count_common(scratch.mask, 0, catalog.bits, item * words, words)
+        for item in range(catalog.dense, len(joints)):
+            joint = 0
+            for basket in baskets_of(catalog, item):
+                joint += has_bit(scratch.mask, 0, basket)
+            joints[item] = joint
+        return
+    for item in range(len(joints)):
+        joints[item] = 0
+    for basket in scratch.holders[: find_holders(catalog, items, scratch)]:
+        for item in catalog.row_items[catalog.row_starts[basket] : catalog.row_starts[basket + 1]]:
+            joints[item] += 1
 
 
 @slicer

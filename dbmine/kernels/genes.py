@@ -6,12 +6,14 @@ ascending row of genes 2 * item + side for the items present, padded with ABSENT
 
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import Catalog, Scratch, count_holders, find_holders, related
+from dbmine.kernels.bits import has_bit
+from dbmine.kernels.catalog import Catalog, Scratch, count_holders, count_partners, find_holders, rarest, related
 from dbmine.kernels.compiler import Array, helper, inline, kernel
 from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
 
 ABSENT = 2**31 - 1
 RETRIES = 8
+GUESSES = 200
 ADD, DROP, REPLACE, SWITCH_SIDE = range(4)
 
 
@@ -22,6 +24,7 @@ class Habitat(NamedTuple):
     row_starts: Array
     row_items: Array
     tickets: Array
+    by_ticket: Array
     scratch: Scratch
     items: Array
     tally: Array
@@ -131,6 +134,14 @@ def _item_of(habitat: Habitat, basket: int) -> int:
 @helper
 def _supporting_basket(habitat: Habitat, items: Array) -> int:
     """A random basket that holds `items`, or -1."""
+    catalog = habitat.catalog
+    # Where holders are many, guessing finds one long before they could be listed.
+    for _ in range(GUESSES if rarest(items) < catalog.dense and catalog.counts[rarest(items)] > GUESSES else 0):
+        basket, holds = habitat.by_ticket[_draw(habitat, catalog.baskets)], 1
+        for item in items:
+            holds &= has_bit(catalog.bits, item * catalog.words, basket)
+        if holds:
+            return basket
     salt, chosen, best = _draw(habitat, 1 << 62), -1, -1
     for basket in habitat.scratch.holders[: find_holders(habitat.catalog, items, habitat.scratch)]:
         lot = ((habitat.tickets[basket] ^ salt) * 0x2545F4914F6CDD1D) >> 1 & 0x3FFFFFFFFFFFFFFF
@@ -211,15 +222,10 @@ def mutate(habitat: Habitat, parents: Array, offspring: Array) -> int:
 @helper
 def _count_companions(habitat: Habitat, items: Array) -> int:
     """Tally every item within the baskets that hold `items`, and return how many those are."""
-    catalog, scratch, tally = habitat.catalog, habitat.scratch, habitat.tally
-    size = find_holders(catalog, items, scratch)
-    for item in range(len(tally)):
-        tally[item] = 0
-    for basket in scratch.holders[:size]:
-        for item in habitat.row_items[habitat.row_starts[basket] : habitat.row_starts[basket + 1]]:
-            tally[item] += 1
+    size = count_holders(habitat.catalog, items, habitat.scratch)
+    count_partners(habitat.catalog, items, size, habitat.scratch, habitat.tally)
     for item in items:
-        tally[item] = 0
+        habitat.tally[item] = 0
     return size
 
 

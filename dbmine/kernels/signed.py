@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.bits import count_common, lowest_bit
+from dbmine.kernels.bits import lowest_bit
 from dbmine.kernels.catalog import (
     Catalog,
     Scratch,
     count_holders,
+    count_partners,
     find_holders,
     mask_of,
     prefers_bits,
@@ -103,23 +104,6 @@ def weigh_sides(catalog: Catalog, context: Context, sides: Sides, scratch: Scrat
 
 
 @inline
-def _count_partners(catalog: Catalog, left: Array, count: int, scratch: Scratch, joints: Array) -> None:
-    """Count every item together with `left`, by bit vectors or by walking its baskets, whichever is cheaper."""
-    items, words = len(catalog.counts), catalog.words
-    walk_cost = count * (8 + len(catalog.row_items) // catalog.baskets)
-    if catalog.dense == items and (len(catalog.row_starts) == 0 or items * words // 8 < walk_cost):
-        mask_of(catalog, left, scratch.mask)
-        for item in range(items):
-            joints[item] = count_common(scratch.mask, 0, catalog.bits, item * words, words)
-        return
-    for item in range(items):
-        joints[item] = 0
-    for basket in scratch.holders[: find_holders(catalog, left, scratch)]:
-        for item in catalog.row_items[catalog.row_starts[basket] : catalog.row_starts[basket + 1]]:
-            joints[item] += 1
-
-
-@inline
 def _clash(catalog: Catalog, left: Array, right: Array) -> tuple[bool, bool]:
     """Whether the sides hold related items, and whether they share a column."""
     kin = column = False
@@ -194,7 +178,7 @@ def pair_sides(pairing: Pairing, scratch: Scratch, joints: Array, sink: Sink, fi
         if not running(sink):
             return
         left = _items(sides, pairing.antecedents[task])
-        _count_partners(catalog, left, sides.counts[pairing.antecedents[task]], scratch, joints)
+        count_partners(catalog, left, sides.counts[pairing.antecedents[task]], scratch, joints)
         for y in pairing.consequents:
             size = sides.starts[y + 1] - sides.starts[y]
             if len(left) + size > longest:

@@ -57,6 +57,7 @@ def catalog_in_order(
         dense=int(dense),
         words=int(words),
         bits=bits,
+        sparse_entries=int(counts[dense:].sum()),
         row_starts=rows.starts,
         row_items=rows.values,
         roles=baskets.roles[order],

@@ -78,6 +78,7 @@ class Evolution:
             rows.starts,
             rows.values,
             tickets,
+            np.argsort(tickets),
             make_scratch(catalog),
             items=np.empty(self.width + 1, np.int32),
             tally=np.empty(len(catalog.counts), np.int32),
