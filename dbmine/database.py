@@ -10,9 +10,9 @@ from typing import Any, Self
 import duckdb
 
 from dbmine import interrupts, session
+from dbmine.diagnosis import explain_failure
 from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
-from dbmine.index.diagnosis import explain_failure
 from dbmine.language.script import Parameters, Query, split_script
 from dbmine.prefetch import prefetch
 from dbmine.registration import register

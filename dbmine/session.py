@@ -101,3 +101,9 @@ def registered(connection: Connection, tables: dict[str, Any]) -> Iterator[None]
         with suppress(duckdb.TransactionException):  # An aborted transaction takes the views with it.
             for name in tables:
                 connection.unregister(name)
+
+
+def plain_message(error: duckdb.Error) -> str:
+    """DuckDB's message, without its excerpt of SQL that the user never wrote."""
+    message, _, excerpt = str(error).partition("\n\nLINE ")
+    return message if "dbmine_" in excerpt or "mine_" in excerpt or "..." in excerpt else str(error)

@@ -13,6 +13,7 @@ from dbmine.errors import Error
 
 Name = tuple[str, ...]
 
+MARK = "__mining_"
 _NAME_PART = r'"(?:[^"]|"")+"|[^"./\\*]+'
 
 
@@ -39,6 +40,11 @@ def split_name(text: str) -> Name:
 def show_name(name: Name) -> str:
     """The name as a user would type it; `split_name` reads it back."""
     return ".".join(part if re.fullmatch(r"[^\W\d]\w*", part) else quote(part) for part in name)
+
+
+def side_name(index: Name, part: str) -> Name:
+    """The name of one of an index's tables or views."""
+    return (*index[:-1], index[-1] + MARK + part)
 
 
 def commas(parts: Iterable[str]) -> str:

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 from textwrap import dedent
 
@@ -40,7 +41,8 @@ def test_dbt_builds_rule_tables(tmp_path):
 
 
 def test_jupysql(tmp_path, monkeypatch):
-    pytest.importorskip("sql.magic")
+    if not any(metadata.distributions(name="jupysql")):  # Importing it here would start it.
+        pytest.skip("needs JupySQL")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PLOOMBER_STATS_ENABLED", "false")
     (tmp_path / "cells.ipy").write_text(

@@ -10,11 +10,11 @@ from dbmine import options, session
 from dbmine.cli import display, writers
 from dbmine.database import Database
 from dbmine.errors import Error
-from dbmine.index.layout import MARK
 from dbmine.interrupts import interruptible
 from dbmine.language.script import statement_spans
 from dbmine.language.tokens import tokenize
 from dbmine.registration import MACROS
+from dbmine.sqltext import MARK
 
 _KEYWORDS = """MINE RULES ITEMSETS NEGATIVE CONTEXT PARETO STAGES MINING INDEX INDEXES REFRESH BASKET ITEM ITEMS COLUMNS
 FLAGS KEEP BINS MISSING HIERARCHY CHILD PARENT PER WITH SELECT FROM WHERE CREATE REPLACE TABLE DROP SHOW ORDER GROUP

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from dbmine import session
 from dbmine.errors import Error, nearest
-from dbmine.index.layout import MARK, TABLES, VIEWS, Index
+from dbmine.index.layout import TABLES, VIEWS, Index
 from dbmine.session import Connection
-from dbmine.sqltext import Name, commas, literal, show_name
+from dbmine.sqltext import MARK, Name, commas, literal, show_name
 
 TEMP = "temp"
 

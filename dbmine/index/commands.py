@@ -12,7 +12,7 @@ from dbmine.errors import Error
 from dbmine.index import catalog, definition
 from dbmine.index.build import build, drop_parts
 from dbmine.index.catalog import Places
-from dbmine.index.diagnosis import check_source, open_index, plain_message
+from dbmine.index.opening import check_source, open_index
 from dbmine.index.refresh import refresh
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, RefreshIndex, ShowIndexes
 from dbmine.progress import progress_bar
@@ -39,7 +39,7 @@ def _changing(connection: Connection, name: Name) -> Iterator[None]:
                 f"Another transaction has changed the mining index {show_name(name)}, so this change was not made."
                 " Try again in a new transaction."
             ) from error
-        raise Error(plain_message(error)) from error
+        raise Error(session.plain_message(error)) from error
 
 
 def _create(connection: Connection, command: CreateIndex) -> str:

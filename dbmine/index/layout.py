@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dbmine.errors import Error
-from dbmine.sqltext import Name, quote, show_name
+from dbmine.sqltext import Name, quote, show_name, side_name
 
 FORMAT_VERSION = 1
 
@@ -18,7 +18,6 @@ MAX_BYTES = 2_000_000_000  # The bitmaps that a question uses travel in one Arro
 
 TABLES = ("index", "items", "bitmaps", "baskets")
 VIEWS = ("source", "check", "hierarchy")
-MARK = "__mining_"
 
 # DuckDB's hash may change between its versions. This shows whether stored hashes can still be compared.
 HASH_PROBE = "hash(1, 'mining index probe', 'mining'::BLOB, 2.5::DOUBLE, [3], {'a': NULL::DATE})"
@@ -34,7 +33,7 @@ class Index:
     name: Name
 
     def part_name(self, part: str) -> Name:
-        return (*self.name[:-1], self.name[-1] + MARK + part)
+        return side_name(self.name, part)
 
     def __getitem__(self, part: str) -> str:
         """The SQL name of a side table or view."""

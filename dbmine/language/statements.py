@@ -4,12 +4,11 @@ from contextlib import suppress
 
 from dbmine import options
 from dbmine.errors import Error
-from dbmine.index.layout import Index
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import AFTER_SHAPE, AFTER_WHERE, SHAPES, TRAILERS, parse_ranges, parse_shape, parse_source
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, Mine, RefreshIndex, ShowIndexes
 from dbmine.language.tokens import Kind
-from dbmine.sqltext import commas, literal, quote, with_steps
+from dbmine.sqltext import commas, literal, quote, side_name, with_steps
 
 MINERS = ("ITEMSETS", "RULES", "NEGATIVE", "CONTEXT", "PARETO", "STAGES")
 _WORD_OPTIONS = ("kind", "rank_by", "method", "adjustment")
@@ -142,7 +141,7 @@ def function_call(mine: Mine, open_filter: bool = False) -> str:
     """
     name, condition, steps = mine.source.name, mine.filter, {}
     if open_filter and condition and name and not mine.shape:
-        baskets = f"{Index(name)['baskets']} AS {quote(name[-1])}"
+        baskets = f"{quote(*side_name(name, 'baskets'))} AS {quote(name[-1])}"
         steps["dbmine_where"] = f"SELECT dbmine_position FROM {baskets} WHERE {condition}"
         condition = "dbmine_position IN (FROM dbmine_where)"
     elif open_filter and condition:

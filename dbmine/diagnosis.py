@@ -7,11 +7,8 @@ import duckdb
 
 from dbmine import session
 from dbmine.errors import Error, nearest
-from dbmine.index import catalog, definition, layout
-from dbmine.index.catalog import Entry
-from dbmine.index.definition import Contents, Recipe
-from dbmine.index.layout import Index
-from dbmine.index.pinning import missing_table
+from dbmine.index import definition, layout
+from dbmine.index.opening import check_source, open_index
 from dbmine.language.cursor import CLOSERS, OPENERS
 from dbmine.language.tokens import tokenize
 from dbmine.options import FUNCTIONS
@@ -19,36 +16,6 @@ from dbmine.registration import MACROS
 from dbmine.session import Connection
 from dbmine.sqltext import Name, commas, show_name
 from dbmine.watch import Watch
-
-
-def plain_message(error: duckdb.Error) -> str:
-    """DuckDB's message, without its excerpt of SQL that the user never wrote."""
-    message, _, excerpt = str(error).partition("\n\nLINE ")
-    return message if "dbmine_" in excerpt or "mine_" in excerpt or "..." in excerpt else str(error)
-
-
-def open_index(connection: Connection, name: Name) -> tuple[Index, dict[str, Entry], Recipe, Contents]:
-    index, parts = catalog.parts_of(connection, name)
-    if index is None:
-        raise catalog.no_such_index(connection, name)
-    return index, parts, *definition.read(connection, index, name)
-
-
-def check_source(connection: Connection, name: Name, index: Index, parts: dict[str, Entry], recipe: Recipe) -> None:
-    for view in ("source", "check", *["hierarchy"] * bool(recipe.reading.shape.hierarchy)):
-        if view not in parts:
-            raise layout.damaged(name, f"the view {index.part_name(view)[-1]} is missing", refreshable=False)
-    cause = missing_table(connection, index, recipe.tables)
-    if cause is None:
-        try:
-            session.probe(connection, f"FROM {index['check']}")
-            return
-        except duckdb.Error as error:
-            cause = str(error).splitlines()[0].rstrip("!.")
-    raise Error(
-        f"The source of the mining index {show_name(name)} cannot be read: {cause}. Restore it, point the index at"
-        " another with CREATE OR REPLACE MINING INDEX, or mine the index as it was built with snapshot = true."
-    )
 
 
 def _check_arguments(message: str, sql: str) -> None:
@@ -68,7 +35,7 @@ def _check_arguments(message: str, sql: str) -> None:
 
 
 def explain_failure(connection: Connection, error: duckdb.Error, sql: str, watch: Watch) -> str:
-    message = plain_message(error) if watch.planned else str(error)
+    message = session.plain_message(error) if watch.planned else str(error)
     _check_arguments(message, sql)
     if watch.planned and "UNNEST() can only be applied to lists" in message:
         return f"{message}. ITEMS, and the antecedent, consequent and items of a table, must be lists."

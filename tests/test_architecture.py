@@ -1,0 +1,18 @@
+import re
+from pathlib import Path
+
+import dbmine
+
+# Each part may import only from those before it.
+LAYERS = """errors progress interrupts phrasing outputs textfiles options sqltext watch session kernels miners language
+index plans udfs registration prefetch diagnosis database reporting cli integrations"""
+
+
+def test_imports_flow_one_way():
+    order, root = LAYERS.split(), Path(dbmine.__file__).parent
+    for path in root.rglob("*.py"):
+        own = path.relative_to(root).parts[0].removesuffix(".py")
+        imports = re.findall(r"from dbmine(?:\.(\w+)\S* import| import (.*))", path.read_text(encoding="utf-8"))
+        imported = {name for part, names in imports for name in (part or names).split(", ") if name in order}
+        if not own.startswith("__"):
+            assert imported <= set(order[: order.index(own) + 1]), path
