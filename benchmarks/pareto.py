@@ -120,7 +120,7 @@ def quality(name):
         return volume(search.archive.points) / whole
 
     # A short search, because a long one reaches the front with any directions, and scans would take minutes.
-    short = {"generations": 10, "population": 100}
+    short = {"generations": 3, "population": 100}
     uniform = statistics.mean(share(make(seed=seed, **short)) for seed in SEEDS)
     unplanned = statistics.mean(share(pareto_peers.random_directions(make(seed=seed, **short))) for seed in SEEDS)
     make(pareto_peers.ScanningEvolution, generations=1, population=2).count(np.empty((0, length), np.int32))

@@ -102,7 +102,7 @@ def niaarm(judge, seconds):
     held = np.zeros((catalog.baskets, min(NIAARM_ITEMS, len(catalog.counts))), bool)
     for item in range(held.shape[1]):
         held[catalog.positions[catalog.starts[item] :][: catalog.counts[item]], item] = True
-    data = Dataset(pd.DataFrame(held, columns=list(map(str, range(held.shape[1])))))
+    data = Dataset(pd.DataFrame(np.where(held, "yes", "no"), columns=map(str, range(held.shape[1])), dtype="category"))
     deadline = time.perf_counter() + seconds
 
     class Timed(NiaARM):
@@ -122,7 +122,10 @@ def niaarm(judge, seconds):
             Task(problem, max_iters=10**9, optimization_type=OptimizationType.MAXIMIZATION)
         )
     present = [
-        [{int(part.name) for part in side if part.categories[0]} for side in (rule.antecedent, rule.consequent)]
+        [
+            {int(part.name) for part in side if part.categories[0] == "yes"}
+            for side in (rule.antecedent, rule.consequent)
+        ]
         for rule in problem.rules
     ]
     if present:
