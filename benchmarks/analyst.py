@@ -80,7 +80,7 @@ def one_consequent():
 def using_rules():
     db = indexed("T10I4D100K")
     db.sql("""
-        CREATE TABLE rules AS MINE RULES FROM baskets WITH (min_count = 100)
+        CREATE TABLE rules AS MINE RULES FROM baskets WITH (min_count = 90)
         ORDER BY hash(antecedent, consequent) LIMIT 100000;
         CREATE TABLE carts AS SELECT basket, list(item) AS items FROM lines GROUP BY basket
     """)

@@ -1,5 +1,6 @@
 """Exact positive rules: from the itemset tree, or antecedent first where that searches less."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -102,8 +103,32 @@ def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: 
     return [best]
 
 
+def best_by_lowering(best_above: Callable[[int], Found], options: Options, baskets: int, floor: int) -> Found:
+    """The top k by a measure that never exceeds a count's share of the baskets, looking at common items first.
+
+    `best_above(count)` may ignore whatever is rarer than `count`, and is first called with `floor`.
+    """
+    least = limits.min_count(options, baskets)
+    while True:
+        floor = floor if floor > least else 1
+        best = best_above(floor)
+        scores = best.scores(RANKINGS.index(options.rank_by), baskets)
+        proven = math.floor(scores[-1] * baskets) if len(best) == options.top_k else 0
+        if floor == 1 or proven >= floor:
+            return best
+        floor = proven if proven > floor // 8 else floor // 4
+
+
 def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
     thresholds = limits.make_thresholds(options, baskets.size, baskets.distinct_items)
+
+    def best_above(floor: int) -> Found:
+        raised = thresholds._replace(floors=np.maximum(thresholds.floors, floor))
+        return _directed(baskets, usable_items(baskets, raised.floors[2]), raised, options, runner)[0]
+
+    if options.top_k and options.rank_by in ("leverage", "support"):
+        commonest = np.sort(baskets.counts)[-4 * options.top_k :]
+        return [best_by_lowering(best_above, options, baskets.size, int(commonest.min(initial=baskets.size // 8)))]
     usable = usable_items(baskets, thresholds.floors[2])
     constrained = options.antecedent is not None or options.consequent is not None
     if constrained or options.top_k or options.non_redundant:

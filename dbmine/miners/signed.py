@@ -16,7 +16,7 @@ from dbmine.miners.baskets import Baskets
 from dbmine.miners.catalogs import entry_count, make_catalog, make_scratch
 from dbmine.miners.found import Found
 from dbmine.miners.itemsets import grow_tree, list_tree
-from dbmine.miners.rules import with_own_bar
+from dbmine.miners.rules import best_by_lowering, with_own_bar
 from dbmine.miners.runner import Runner, Search
 from dbmine.options import FORMS, RANKINGS, Options
 
@@ -115,16 +115,14 @@ class SignedMiner:
         k, size, measure = self.options.top_k, self.baskets.size, RANKINGS.index(self.options.rank_by)
         if k is None:
             return self._pair(1, tallying=False)[0]
-        # Neither side of a rule is rarer than its leverage, so rare sides can wait until the bar is known to be low.
-        least = limits.min_count(self.options, size)
-        floor = size // 8 if measure == BY_LEVERAGE else 0
-        while True:
-            floor = floor if floor > least else 1
-            best = Found.concatenate(self._pair(floor, tallying=False)[0]).best(k, measure, size)
-            proven = math.floor(best.scores(measure, size)[-1] * size) if len(best) == k else 0
-            if floor == 1 or proven >= floor:
-                return [best]
-            floor = max(proven, floor // 3)
+
+        def best_above(side_floor: int) -> Found:
+            return Found.concatenate(self._pair(side_floor, tallying=False)[0]).best(k, measure, size)
+
+        # Neither side of a rule is rarer than its leverage, but a negated one may be rarer than its support.
+        return [
+            best_by_lowering(best_above, self.options, size, size // 8) if measure == BY_LEVERAGE else best_above(1)
+        ]
 
     def stages(self) -> Array:
         """The number of rules and their summed confidence, indexed by [is negative, stage]."""
