@@ -11,7 +11,7 @@ from benchmarks import datasets
 from benchmarks.harness import MEGABYTE, Table, isolated, peak_megabytes, seconds, times, wanted
 from dbmine.integrations import spark as on_spark
 
-CASES = [("orders 1000000", 0.0001), ("orders 10000000", 0.0001), ("survey 25000", 0.15), ("survey 250000", 0.3)]
+CASES = [("orders 1000000", 0.0001), ("orders 10000000", 0.0001), ("survey 25000", 0.15)]
 
 
 def _shuffled(spark):
