@@ -31,8 +31,8 @@ def plan_mining(arguments: Arguments, constrained: bool = True, hand_over: bool 
         if arguments.snapshot:
             raise Error("snapshot applies to an index. A source is always mined as it is now.")
         selection = Selection(None, per, context)
-        inputs = [part for limits in context for part in (limits.value.sql, limits.low, limits.high)]
-        data = gathering.from_source(name, Reading.of_source(shape, name[-1], per, inputs), arguments.filter)
+        reading = Reading.of_source(shape, name[-1], per, selection.context_sql)
+        data = gathering.from_source(name, reading, arguments.filter)
     steps = data.steps | selection.steps(data.baskets, name[-1])
     # A selection lowers the count that matters, and the guard must count the rare items in it.
     common = "" if selection else f", {_LEAST_COUNT.format(size=data.size)} WHERE count >= least"

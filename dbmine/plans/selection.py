@@ -22,18 +22,20 @@ class Selection:
         return bool(self.filter or self.per or self.context)
 
     @property
+    def context_sql(self) -> list[str]:
+        return [sql for limits in self.context for sql in (limits.value.sql, limits.low, limits.high)]
+
+    @property
     def text(self) -> str:
-        ranges = (part for limits in self.context for part in (limits.value.sql, limits.low, limits.high))
-        return commas([self.filter or "true", *map(quote, self.per), *ranges])
+        return commas([self.filter or "true", *map(quote, self.per), *self.context_sql])
 
     def steps(self, baskets: str, alias: str) -> dict[str, str]:
         if not self:
             return {}
         columns = ["dbmine_position"]
-        ranges = [sql for limits in self.context for sql in (limits.value.sql, limits.low, limits.high)]
-        for sql in filter(is_aggregate, ranges):
+        for sql in filter(is_aggregate, self.context_sql):
             raise Error(f"CONTEXT has a value per basket, so {sql} must be kept first: KEEP ({sql} AS name).")
-        kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in ranges) else _KEPT
+        kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in self.context_sql) else _KEPT
         if self.per:
             fields = commas(f"{quote(name)} := {kept}.{quote(name)}" for name in self.per)
             columns.append(f"struct_pack({fields}) AS part")
