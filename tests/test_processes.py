@@ -107,11 +107,12 @@ def test_queries_leave_nothing_behind(shop):
 
 @posix
 @pytest.mark.parametrize(
-    ("run", "raised"), [("db.sql", "KeyboardInterrupt"), ("db.connection.execute", "RuntimeError")]
+    ("run", "raised"), [("db.sql", "KeyboardInterrupt"), ("db.connection.execute", "(RuntimeError, duckdb.Error)")]
 )
 def test_ctrl_c_stops_a_search_that_would_never_end(run, raised):
+    """Which error a plain connection raises depends on the thread that DuckDB gave the UDF to."""
     child = python(f"""
-        import dbmine, signal
+        import dbmine, duckdb, signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
         db = dbmine.connect()
         db.sql("CREATE TABLE t AS SELECT [i FOR i IN range(90) IF hash(i, n) % 10 > 0] AS items FROM range(3000) r(n)")
