@@ -30,6 +30,23 @@ def execute(dbmine_connection: Connection, dbmine_sql: str, dbmine_parameters: A
     return dbmine_connection.execute(dbmine_sql, dbmine_parameters).fetchall()
 
 
+@contextmanager
+def batches(connection: Connection, sql: str, rows: int) -> Iterator[Iterator[Any]]:
+    """A query's result as Arrow batches, at least one. The connection is busy until the block ends."""
+
+    def read(reader: Any) -> Iterator[Any]:
+        import pyarrow as pa
+
+        try:
+            yield next(reader, None) or pa.RecordBatch.from_pylist([], reader.schema)
+            yield from reader
+        except OSError as error:  # Arrow's stream passes on only the message.
+            raise duckdb.Error(str(error)) from None
+
+    with relation(connection, sql).to_arrow_reader(rows) as reader:
+        yield read(reader)
+
+
 def estimated_rows(connection: Connection, sql: str) -> int:
     """The optimiser's guess at the largest step of a query, which it does not run."""
     plans = "".join(row[1] for row in execute(connection, f"EXPLAIN (FORMAT json) {sql}"))

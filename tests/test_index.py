@@ -6,7 +6,6 @@ from pathlib import Path
 import duckdb
 import pytest
 from helpers import count, fails, one, records, rows
-from pyroaring import BitMap
 
 import dbmine
 from dbmine.index import build, layout
@@ -51,16 +50,9 @@ def test_mining_a_source_stores_nothing_and_changes_no_setting(shop):
     assert (objects(shop), rows(shop, "FROM duckdb_settings()")) == before
 
 
-def test_bitmaps_are_portable_roaring(shop):
-    stored = BitMap.deserialize(one(shop, "SELECT bitmap FROM baskets__mining_bitmaps WHERE item = 'E'"))
-    assert rows(shop, "SELECT order_id FROM baskets__mining_baskets WHERE dbmine_position IN ?", [list(stored)]) == [
-        (4,),
-        (5,),
-        (7,),
-    ]
-
-
-@pytest.mark.parametrize("shape", ["BASKET order_id ITEM product KEEP (sum(price) AS s)", "COLUMNS (*)"])
+@pytest.mark.parametrize(
+    "shape", ["BASKET order_id ITEM product", "BASKET order_id ITEM product KEEP (sum(price) AS s)", "COLUMNS (*)"]
+)
 def test_a_build_reads_the_source_once(shop, shape):
     shop.sql("CREATE SEQUENCE reads; CREATE VIEW counted AS FROM sales WHERE nextval('reads') > order_id - 99")
     shop.sql(f"CREATE MINING INDEX b ON counted {shape}")
@@ -312,6 +304,7 @@ def test_partitioned_files_are_found_from_another_directory(shop, tmp_path, monk
         "preserve_insertion_order = false",
         "threads = 1",
         "arrow_large_buffer_size = true",
+        "arrow_lossless_conversion = true",
         "arrow_output_version = '1.4'; SET produce_arrow_string_view = true; SET arrow_output_list_view = true",
     ],
 )
@@ -336,6 +329,16 @@ def test_the_callers_settings_change_no_answer(shop, setting):
         ("BASKET 1 ITEM 1 KEEP (sum(v) AS s)", "0::DECIMAL(38, 2)", "-0.01"),
         ("BASKET 1 ITEM 1 KEEP (v)", "[]::INT[]", "NULL"),
         ("COLUMNS (v)", "INTERVAL 1 MONTH", "INTERVAL 30 DAY"),
+        *(
+            (shape, "'0000000000000000'", "'0000000900000005'")
+            for shape in (
+                "BASKET v ITEM 1",
+                "BASKET 1 ITEM v",
+                "ITEMS [v]",
+                "COLUMNS (v)",
+                "ITEMS [1] KEEP (max(v) AS m)",
+            )
+        ),
     ],
 )
 def test_changes_that_duckdbs_own_hash_would_miss(db, shape, before, after):

@@ -115,6 +115,7 @@ def test_ctrl_c_stops_a_search_that_would_never_end(run, raised):
         import dbmine, duckdb, signal
         signal.signal(signal.SIGINT, signal.default_int_handler)
         db = dbmine.connect()
+        db.sql("SET enable_progress_bar = false")
         db.sql("CREATE TABLE t AS SELECT [i FOR i IN range(90) IF hash(i, n) % 10 > 0] AS items FROM range(3000) r(n)")
         call = "FROM mine_itemsets('t', items := 'items', kind := 'maximal', min_support := {{}}, exclude := range(90))"
         db.sql(call.format(0.9))

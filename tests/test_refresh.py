@@ -29,7 +29,7 @@ LINES = st.lists(st.tuples(KEYS, st.sampled_from([None, *"abcd"]), st.integers(0
 
 @pytest.fixture(autouse=True)
 def small_segments(monkeypatch):
-    monkeypatch.setattr(layout, "SEGMENT_CELLS", 6)
+    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 3)
     monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 6)
 
 
@@ -112,7 +112,7 @@ def written(db, change):
 
 
 def test_only_what_changed_is_rewritten(db, monkeypatch):
-    monkeypatch.setattr(layout, "SEGMENT_CELLS", 200)
+    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 100)
     monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 99)
     db.sql("CREATE TABLE t AS SELECT n // 2 * 2 AS k, n % 7 AS i FROM range(1000) r(n) ORDER BY hash(n)")
     db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
@@ -126,22 +126,22 @@ def test_only_what_changed_is_rewritten(db, monkeypatch):
     assert rows(db, question.format("b")) == rows(db, question.format("t BASKET k ITEM i"))
 
 
+def test_late_lines_for_recent_baskets_rewrite_only_their_segment(db, monkeypatch):
+    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 10)
+    monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 99)
+    db.sql("CREATE TABLE t AS SELECT n // 2 AS k, n % 7 AS i FROM range(600) r(n)")
+    db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
+    assert written(db, "INSERT INTO t VALUES (285, 9), (300, 1), (NULL, 1)") == 11
+    assert written(db, "DELETE FROM t WHERE k IN (3, 295)") == 18
+    db.sql("CREATE MINING INDEX rebuilt ON t BASKET k ITEM i")
+    assert contents(db, "b") == contents(db, "rebuilt")
+
+
 def test_small_segments_are_merged(db):
     db.sql("CREATE TABLE t AS SELECT 0 AS k, 0 AS i; CREATE MINING INDEX b ON t BASKET k ITEM i")
     for key in range(1, 9):
         written(db, f"INSERT INTO t VALUES ({key}, 0)")
     assert rows(db, "SELECT len(segments) <= 6, baskets FROM b__mining_index") == [(True, 9)]
-
-
-def test_a_basket_larger_than_a_segment_stays_whole(db):
-    db.sql(
-        "CREATE MINING INDEX b ON (SELECT (n >= 3)::INT + (n >= 40)::INT AS k, n FROM range(45) r(n)) BASKET k ITEM n"
-    )
-    assert rows(db, "SELECT len(items), baskets FROM (MINE ITEMSETS FROM b WITH (min_count = 1, kind = 'closed'))") == [
-        (3, 3),
-        (37, 3),
-        (5, 3),
-    ]
 
 
 def test_a_refused_refresh_keeps_the_old_index(shop):

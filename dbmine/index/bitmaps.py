@@ -1,40 +1,41 @@
 """Between lists of baskets and portable Roaring bitmaps."""
 
-from array import array
-from itertools import pairwise
-
 import numpy as np
 import pyarrow as pa
-from pyroaring import BitMap
 
+from dbmine.index.buffers import raw_values
+from dbmine.kernels import roaring
 from dbmine.kernels.compiler import Array
-from dbmine.kernels.lists import join_spans
 from dbmine.miners.lists import Lists, offsets
-
-BATCH = 1024  # Bitmaps decoded at a time, so that their copies stay small.
+from dbmine.miners.runner import Runner
 
 
 def encode(holders: Lists) -> pa.Table:
     """A row of (id, count, bitmap) for each item that has baskets."""
     present = np.flatnonzero(holders.sizes)
-    # pyroaring is many times faster on an array.array than on anything else.
-    positions = array("I")
-    positions.frombytes(holders.values.data.cast("B"))
-    bounds = [*holders.starts[present].tolist(), len(positions)]
-    # By position for speed: no copy-on-write, and no search for runs, which shuffled baskets rarely have.
-    bitmaps = [BitMap(positions[begin:end], False, False).serialize() for begin, end in pairwise(bounds)]
-    return pa.table({"id": present, "count": holders.sizes[present], "bitmap": pa.array(bitmaps, pa.binary())})
+    starts = offsets(holders.sizes[present])
+    containers, sizes = np.empty((2, len(present)), np.int64)
+    roaring.measure_bitmaps(starts, holders.values, containers, sizes)
+    word_starts = offsets(sizes)
+    words = np.zeros(word_starts[-1], np.uint16)
+    roaring.write_bitmaps(starts, holders.values, containers, word_starts, words)
+    buffers = [None, pa.py_buffer(2 * word_starts), pa.py_buffer(words)]
+    bitmaps = pa.Array.from_buffers(pa.large_binary(), len(present), buffers)
+    return pa.table({"id": present, "count": np.diff(starts).astype(np.int32), "bitmap": bitmaps})
 
 
-def decode(items: Array, bases: Array, counts: Array, bitmaps: pa.Array, item_count: int) -> Lists:
+def decode(items: Array, bases: Array, counts: Array, bitmaps: pa.Array, item_count: int, runner: Runner) -> Lists:
     """Each item's baskets, from bitmaps whose offsets count from their segment's entry in `bases`."""
-    order = np.lexsort([bases, items])
-    starts = offsets(counts[order])
-    values = np.empty(starts[-1], np.uint32)
-    for first in range(0, len(order), BATCH):
-        batch = order[first : first + BATCH]
-        decoded = b"".join(map(BitMap.to_array, map(BitMap.deserialize, bitmaps.take(batch).to_pylist())))
-        values[starts[first] : starts[first + len(batch)]] = np.frombuffer(decoded, np.uint32)
-    if bases.any():
-        join_spans(starts[:-1], starts[1:], values, bases[order], values)
-    return Lists(starts[np.searchsorted(items[order], np.arange(item_count + 1))], values)
+    order = np.argsort(items.astype(np.int64) << 32 | bases, kind="stable")
+    starts, begins = offsets(counts[order]), np.empty(len(order), np.int64)
+    begins[order] = starts[:-1]
+    values, ends = np.empty(starts[-1], np.uint32), begins + counts
+    byte_starts, content = raw_values(bitmaps)
+    word_starts, words = byte_starts // 2, content[: len(content) // 2 * 2].view(np.uint16)
+
+    def read(first: int, last: int) -> None:
+        if not roaring.read_bitmaps(word_starts, words, bases, begins, ends, values, first, last):
+            raise ValueError("not a Roaring bitmap of the stated size")
+
+    runner.each(lambda: read, len(order), len(values) // 8)
+    return Lists(starts[offsets(np.bincount(items, minlength=item_count))], values)

@@ -1,16 +1,17 @@
-"""Builds an index. Every check runs on the staged copy, before anything lasting is written."""
+"""Builds an index. Every check runs before anything lasting is written."""
 
 from dbmine import session
 from dbmine.errors import Error
-from dbmine.index import definition
-from dbmine.index.catalog import TEMP, Entry, Places
+from dbmine.index import definition, layout
+from dbmine.index.catalog import TEMP, Entry, Places, drop_parts
 from dbmine.index.definition import Contents, Recipe, Segment
-from dbmine.index.fingerprints import fingerprint
+from dbmine.index.fingerprints import Totals, fingerprint
 from dbmine.index.items import Itemising, hierarchy_rows
 from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.pinning import pin
 from dbmine.index.rows import Reading
-from dbmine.index.staging import Kept, Stage, staging
+from dbmine.index.segments import Draft, add_segments
+from dbmine.index.staging import Stage, staging
 from dbmine.language.expressions import changeable_call
 from dbmine.language.syntax import CreateIndex
 from dbmine.progress import Report
@@ -42,43 +43,44 @@ def _create(index: Index, kind: str, part: str, query: str) -> str:
     return f"CREATE OR REPLACE {'TEMP ' * (index.name[0] == TEMP)}{kind} {index[part]} AS {query}"
 
 
-def drop_parts(connection: Connection, parts: dict[str, Entry]) -> None:
-    for entry in parts.values():
-        session.execute(connection, f"DROP {'VIEW' if entry.is_view else 'TABLE'} {quote(*entry.name)}")
-
-
-def write(stage: Stage, index: Index, recipe: Recipe, contents: Contents, dropped: list[Segment] | None) -> None:
-    """Store the staged segments: as the whole index if `dropped` is None, and otherwise in place of those."""
-    stage.report("storing", 0.95)
-    statements = []
-    for part, rows, segment in (
-        ("bitmaps", "FROM dbmine_bitmaps", "segment"),
-        ("baskets", "FROM dbmine_baskets", f"dbmine_position >> {SEGMENT_BITS}"),
-    ):
+def write(
+    stage: Stage, index: Index, recipe: Recipe, contents: Contents, draft: Draft, dropped: list[Segment] | None
+) -> None:
+    """Store the new segments: as the whole index if `dropped` is None, and otherwise in place of those."""
+    stage.report("storing", 0.85)
+    statements, seals = [], {part: layout.seal(index[part]) for part in definition.SEALED}
+    for part, segment in (("bitmaps", "segment"), ("baskets", f"dbmine_position >> {SEGMENT_BITS}")):
         if dropped is None:
-            statements.append(_create(index, "TABLE", part, rows))
+            statements.append(_create(index, "TABLE", part, draft.new_rows[part]))
             continue
+        statements.append(f"INSERT INTO {index[part]} {draft.new_rows[part]}")
         if dropped:
-            statements.append(f"DELETE FROM {index[part]} WHERE {segment} IN {[old.segment for old in dropped]}")
-        statements.append(f"INSERT INTO {index[part]} {rows}")
+            statements.insert(0, f"DELETE FROM {index[part]} WHERE {segment} IN {[old.segment for old in dropped]}")
+        else:  # A seal is a sum, so the rows that were there need not be read again.
+            seals[part] = f"(SELECT seals.{part} FROM {index['index']}) + {layout.seal(f'({draft.new_rows[part]})')}"
     totals = "sum(count)::BIGINT AS count, sum(octet_length(bitmap))::BIGINT AS bytes"
     items = stage.itemising.items(f"SELECT item, {totals} FROM {index['bitmaps']} GROUP BY item")
     statements.append(_create(index, "TABLE", "items", items))
-    statements.append(_create(index, "TABLE", "index", definition.select(index, recipe, contents)))
+    statements.append(_create(index, "TABLE", "index", definition.select(index, recipe, contents, seals)))
     for statement in statements:
         session.execute(stage.connection, statement)
 
 
-def stage_all(stage: Stage, rows: str) -> Contents:
-    stage.read(rows)
-    # With a key, the segments will have hashed every row that has one.
-    reading = stage.itemising.reading
-    whole = stage.fingerprint(f"NOT ({reading.has_key})" if reading.shape.keys else "true")
-    bins = stage.name_items()
-    stage.cut_segments(Kept())
-    for part in ("rows", "hash") if reading.shape.keys else ():
-        whole[part] += sum(getattr(segment, part) for segment in stage.segments)
-    return Contents(whole, stage.segments, bins)
+def draft_all(stage: Stage) -> tuple[Contents, Draft]:
+    """Read the source once: straight into segments if one look at each row is enough, and otherwise into a copy."""
+    reading, rows, draft = stage.reading, stage.source, Draft()
+    one_look = stage.streamed and reading.shape.kind == "ITEM" and not reading.kept
+    if one_look:
+        stage.cells = session.estimated_rows(stage.connection, f"FROM {rows}")
+    if not one_look or stage.cells > stage.pass_cells:
+        rows = stage.copy()
+    bins = stage.name_items(rows)
+    add_segments(stage, rows, draft)
+    if not reading.shape.keys:
+        return Contents(stage.fingerprint(rows), draft.segments, bins), draft
+    # With a key, every row has been hashed already.
+    totals = Totals.of([draft.skipped, *draft.segments])
+    return Contents(stage.fingerprint(f"(FROM {rows} LIMIT 0)") | totals._asdict(), draft.segments, bins), draft
 
 
 def build(
@@ -95,12 +97,12 @@ def build(
     tables = [table for view in pinned.values() for table in view.tables]
     recipe = Recipe(command.source.sql, shape.text, command.filter, tables)
     hierarchy = f"({views['hierarchy']})" if shape.hierarchy else None
-    with staging(connection, Itemising(reading, hierarchy), report) as stage:
-        contents = stage_all(stage, f"({views['source']})")
+    with staging(connection, Itemising(reading, hierarchy), f"({views['source']})", report) as stage:
+        contents, draft = draft_all(stage)
         stored = {part: view.sql for part, view in pinned.items()}
         stored["check"] = fingerprint(reading, f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
         with session.all_or_abort(connection):
             drop_parts(connection, old)
             for part, query in stored.items():
                 session.execute(connection, _create(index, "VIEW", part, query))
-            write(stage, index, recipe, contents, dropped=None)
+            write(stage, index, recipe, contents, draft, dropped=None)

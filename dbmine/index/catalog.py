@@ -6,7 +6,7 @@ from dbmine import session
 from dbmine.errors import Error, nearest
 from dbmine.index.layout import TABLES, VIEWS, Index
 from dbmine.session import Connection
-from dbmine.sqltext import MARK, Name, commas, literal, show_name
+from dbmine.sqltext import MARK, Name, commas, literal, quote, show_name
 
 TEMP = "temp"
 
@@ -64,6 +64,12 @@ def parts_of(connection: Connection, name: Name) -> tuple[Index | None, dict[str
             index = Index((*first.name[:2], first.name[2][: -len(MARK + part)]))
             return index, {part: entry for part in wanted if (entry := resolve(index.part_name(part), candidates))}
     return None, {part: entry for part in wanted if (entry := resolve(wanted[part], candidates))}
+
+
+def drop_parts(connection: Connection, parts: dict[str, Entry]) -> None:
+    kinds = {entry.name: "VIEW" if entry.is_view else "TABLE" for entry in parts.values()}
+    if kinds:
+        session.execute(connection, ";".join(f"DROP {kind} {quote(*name)}" for name, kind in kinds.items()))
 
 
 def all_indexes(connection: Connection) -> list[Index]:

@@ -1,4 +1,4 @@
-"""CREATE, REFRESH, DROP and SHOW MINING INDEX."""
+"""CREATE, REFRESH, DROP and SHOW MINING INDEX. The first two import their work late, as it loads kernels."""
 
 import threading
 from collections.abc import Iterator
@@ -10,10 +10,8 @@ import duckdb
 from dbmine import session
 from dbmine.errors import Error
 from dbmine.index import catalog, definition
-from dbmine.index.build import build, drop_parts
 from dbmine.index.catalog import Places
 from dbmine.index.opening import check_source, open_index
-from dbmine.index.refresh import refresh
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, RefreshIndex, ShowIndexes
 from dbmine.progress import progress_bar
 from dbmine.session import Connection, Relation
@@ -43,6 +41,8 @@ def _changing(connection: Connection, name: Name) -> Iterator[None]:
 
 
 def _create(connection: Connection, command: CreateIndex) -> str:
+    from dbmine.index.build import build
+
     places = Places.of(connection)
     index = places.place(command.name, command.temporary)
     existing, old = catalog.parts_of(connection, index.name)
@@ -63,6 +63,8 @@ def _create(connection: Connection, command: CreateIndex) -> str:
 
 
 def _refresh(connection: Connection, command: RefreshIndex) -> str:
+    from dbmine.index.refresh import refresh
+
     index, parts, recipe, contents = open_index(connection, command.name)
     Places.of(connection).check_writable(index)
     check_source(connection, command.name, index, parts, recipe)
@@ -78,7 +80,7 @@ def _drop(connection: Connection, command: DropIndex) -> str:
     if index is not None:
         Places.of(connection).check_writable(index)
         with session.all_or_abort(connection):
-            drop_parts(connection, parts)
+            catalog.drop_parts(connection, parts)
     return f"SELECT {literal(command.name[-1])} AS name, {index is not None} AS dropped"
 
 

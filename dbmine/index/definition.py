@@ -1,6 +1,7 @@
 """The one row that describes a stored index."""
 
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from dbmine import session
@@ -24,7 +25,7 @@ class Recipe:
     filter: str | None
     tables: list[Name]
 
-    @property
+    @cached_property
     def reading(self) -> Reading:
         return Reading(parse_shape(Cursor(self.shape)), parse_source(Cursor(self.source)).table)
 
@@ -71,8 +72,8 @@ def is_sound(connection: Connection, index: Index) -> bool:
     return session.binds(connection, test) and session.execute(connection, test) == [(True,)]
 
 
-def select(index: Index, recipe: Recipe, contents: Contents) -> str:
-    """The definition's row, for side tables that have just been written."""
+def select(index: Index, recipe: Recipe, contents: Contents, seals: dict[str, str]) -> str:
+    """The definition's row, for side tables that have just been written. `seals` holds the SQL for each one's."""
     values = {name: literal(value) for name, value in (asdict(recipe) | asdict(contents)).items()}
     return template(
         "steps/definition",
@@ -81,7 +82,7 @@ def select(index: Index, recipe: Recipe, contents: Contents) -> str:
         baskets=sum(segment.baskets for segment in contents.segments),
         skipped_rows=contents.fingerprint["rows"] - sum(segment.rows for segment in contents.segments),
         items=index["items"],
-        seals=commas(f"'{part}': {layout.seal(index[part])}" for part in SEALED),
+        seals=commas(f"'{part}': {seal}" for part, seal in seals.items()),
         hash_probe=HASH_PROBE,
     )
 

@@ -1,15 +1,52 @@
 """Hashes that change when a source's values do. Summed over rows, they ignore order and add up by parts."""
 
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
 from dbmine.index.rows import Reading
-from dbmine.sqltext import commas
+from dbmine.sqltext import commas, quote
 
 # DuckDB hashes some unequal values of these types alike: -1 and 0 as HUGEINT, [] and NULL, a month and 30 days.
-_WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|\]"
+_WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|VARIANT|\]"
+# In these, edits to the 8th and 16th bytes can cancel in DuckDB's hash. They cannot once the bytes are shifted too.
+_STRINGS = "VARCHAR|BLOB|JSON|BIT"
+
+
+class Totals(NamedTuple):
+    """Some rows, and the sum of their hashes."""
+
+    rows: int = 0
+    hash: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable[Any]) -> Self:
+        return cls(*map(sum, zip((0, 0), *((part.rows, part.hash) for part in parts), strict=True)))
+
+
+def _is_typed(value: str, pattern: str) -> str:
+    return f"regexp_matches(typeof({value}), '{pattern}')"
+
+
+def _text_hash(value: str) -> str:
+    text = f"{value}::VARCHAR"
+    return f"CASE WHEN strlen({text}) > 12 THEN hash({text}, concat('    ', {text})) ELSE hash({text}) END"
 
 
 def _value_hash(value: str) -> str:
-    is_weak = f"regexp_matches(typeof({value}), '{_WEAKLY_HASHED}')"
-    return f"CASE WHEN {is_weak} THEN hash({value}::VARCHAR) ELSE hash({value}) END"
+    return (
+        f"CASE WHEN {_is_typed(value, f'{_STRINGS}|{_WEAKLY_HASHED}')} THEN {_text_hash(value)} ELSE hash({value}) END"
+    )
+
+
+def _cells_hash(cells: str) -> str:
+    """Sort keys lay a wide row's bytes out at a third of the cost of text."""
+    key = f"{cells}, 'ASC NULLS LAST'"
+    return f"""CASE
+        WHEN {_is_typed(cells, _WEAKLY_HASHED)} THEN {_text_hash(cells)}
+        WHEN {_is_typed(cells, _STRINGS)}
+        THEN hash(create_sort_key({key}), create_sort_key(0::SMALLINT, 'ASC NULLS LAST', {key}))
+        ELSE hash({cells})
+    END"""
 
 
 def _combined(hashes: list[str]) -> str:
@@ -19,6 +56,10 @@ def _combined(hashes: list[str]) -> str:
 
 def _row_hash(reading: Reading) -> str:
     hashes = {name: _value_hash(name) for name in reading.columns}
+    if reading.shape.wide:
+        hashes["dbmine_value"] = _cells_hash("dbmine_value")
+    if reading.inputs:
+        hashes["dbmine_inputs"] = commas(_value_hash(f"dbmine_inputs.{quote(name)}") for name in reading.inputs)
     if reading.shape.kind == "ITEMS":  # The order of a list does not matter, and varies when a query gathers it.
         hashes["dbmine_value"] = (
             f"list_sum(list_transform(dbmine_value, lambda item: {_combined([_value_hash('item')])}))"

@@ -8,8 +8,11 @@ from dbmine.sqltext import Name, quote, show_name, side_name
 FORMAT_VERSION = 1
 
 SEGMENT_BITS = 32  # A basket's position is its segment's number, then this many bits of offset.
-SEGMENT_CELLS = 1 << 23  # About a million baskets. Memory while building follows this, and so does a rewrite's cost.
+SEGMENT_BASKETS = 1 << 20  # The cost of rewriting a changed basket follows this.
 MAX_SMALL_SEGMENTS = 16  # Each refresh adds a segment. Past this many small ones, the next merges them.
+
+BYTES_PER_CELL = 16  # What a build holds for each pair of basket and item, with its share of the keys.
+LEAST_PASS_CELLS = 1 << 23
 
 MAX_BASKETS = 2**31 - 1
 MAX_ITEMS = 10_000_000
@@ -66,4 +69,6 @@ def stale(name: Name) -> Error:
 
 def check_limit(count: int, limit: int, noun: str) -> None:
     if count > limit:
-        raise Error(f"The source has {count:,} {noun}, and the limit is {limit:,}. Narrow it with WHERE, or split it.")
+        raise Error(
+            f"The source has at least {count:,} {noun}, and the limit is {limit:,}. Narrow it with WHERE, or split it."
+        )

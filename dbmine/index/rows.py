@@ -79,22 +79,26 @@ class Reading:
         return f"struct_pack({commas(fields)})"
 
     @cached_property
+    def inputs(self) -> list[str]:
+        """The columns that the aggregates in KEEP read."""
+        aggregates = [entry for entry, aggregate in self.kept if aggregate]
+        for entry in aggregates:
+            if has_subquery(entry.sql):
+                raise Error(f"The aggregate {entry.name} in KEEP holds a subquery. Join that table in the source.")
+        return _distinct([name for entry in aggregates for name in self._columns_in(entry)])
+
+    @cached_property
     def columns(self) -> dict[str, str]:
         """Every value that the baskets depend on. An aggregate's inputs stand for it, since float sums vary."""
         shape = self.shape
         columns = dict(zip(self._own_keys, (key.sql for key in shape.keys), strict=False))
         columns |= dict(zip(list(self.keys)[len(self._own_keys) :], map(quote, self.groups), strict=True))
         columns["dbmine_value"] = self._cells() if shape.wide else shape.value
-        inputs = []
         for number, (entry, aggregate) in enumerate(self.kept):
             if not aggregate:
                 columns[f"dbmine_kept_{number}"] = entry.sql
-            elif has_subquery(entry.sql):
-                raise Error(f"The aggregate {entry.name} in KEEP holds a subquery. Join that table in the source.")
-            else:
-                inputs += self._columns_in(entry)
-        if inputs:
-            columns["dbmine_inputs"] = f"struct_pack({commas(f'{quote(n)} := {quote(n)}' for n in _distinct(inputs))})"
+        if self.inputs:
+            columns["dbmine_inputs"] = f"struct_pack({commas(f'{quote(n)} := {quote(n)}' for n in self.inputs)})"
         return columns
 
     def rows(self, source: str, condition: str | None) -> str:
@@ -114,7 +118,7 @@ class Reading:
             if not aggregate:
                 differs = f"min({kept}) IS DISTINCT FROM max({kept}) OR count({kept}) NOT IN (0, count(*))"
                 varies.append(f"WHEN {differs} THEN {literal(_varying(entry))}")
-        if "dbmine_inputs" in self.columns:
+        if self.inputs:
             rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows}) AS {quote(self.table)}"
         columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL AS dbmine_varies")
         grouped = f"SELECT {commas(columns)}\nFROM {rows}\nWHERE {self.has_key}\nGROUP BY {commas(self.keys)}"

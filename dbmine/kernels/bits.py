@@ -55,6 +55,21 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def _load_word(_typing: Any, content: Any, at: Any) -> Any:
+    """Eight bytes, from any place in an array of narrower integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, word = context.make_array(signature.args[0])(context, builder, args[0]), ir.IntType(64)
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(
+                context, builder, builder.add(args[1], word(64 // content.dtype.bitwidth - 1)), array.nitems
+            )
+        return builder.load(builder.bitcast(builder.gep(array.data, [args[1]]), word.as_pointer()), align=1)
+
+    return types.int64(content, types.int64), generate
+
+
+@intrinsic
 def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: Any, words: Any) -> Any:
     """Popcount of two vectors' intersection, in explicit blocks: LLVM's own unrolling is too wide for short ones."""
 
@@ -85,5 +100,6 @@ def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: A
 
 # numba supplies an intrinsic's first argument, which type checkers cannot know.
 lowest_bit: Any = _lowest_bit
+load_word: Any = _load_word
 prefetch: Any = _prefetch
 count_common: Any = _count_common

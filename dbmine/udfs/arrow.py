@@ -6,18 +6,12 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-
-def _without_views(kind: pa.DataType) -> pa.DataType:
-    """A caller may have set DuckDB to give Arrow's view types, which most of Arrow's functions refuse."""
-    if pa.types.is_struct(kind):
-        return pa.struct([(field.name, _without_views(field.type)) for field in kind])
-    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+from dbmine.index.buffers import plain
 
 
 def values(listed: pa.ListScalar) -> pa.Array:
     """A list's values. list() over no rows is NULL, which here is an empty list."""
-    found = listed.values if listed.is_valid else pa.array([], listed.type.value_type)
-    return found.cast(plain) if (plain := _without_views(found.type)) != found.type else found
+    return plain(listed.values if listed.is_valid else pa.array([], listed.type.value_type))
 
 
 def numbers(listed: pa.ListScalar) -> npt.NDArray[Any]:

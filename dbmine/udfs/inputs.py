@@ -69,13 +69,13 @@ def places_of(ids: Array, extent: Extent) -> Array:
     return places
 
 
-def read_holders(holders: pa.StructScalar, places: Array, extent: Extent) -> Lists:
+def read_holders(holders: pa.StructScalar, places: Array, extent: Extent, runner: Runner) -> Lists:
     items, item_count = places[numbers(holders["id"])], int(places.max()) + 1
     if has_field(holders, "position"):
         return holders_from_entries(items, numbers(holders["position"]), item_count, extent.baskets)
     bases, counts = extent.base_of(numbers(holders["segment"])), numbers(holders["count"])
     try:
-        found = bitmaps.decode(items, bases, counts, values(holders["bitmap"]), item_count)
+        found = bitmaps.decode(items, bases, counts, values(holders["bitmap"]), item_count, runner)
     except ValueError:
         raise layout.damaged(extent.name, "a bitmap cannot be read") from None
     if found.values.max(initial=0) > max(extent.baskets - 1, 0):
@@ -83,11 +83,15 @@ def read_holders(holders: pa.StructScalar, places: Array, extent: Extent) -> Lis
     return found
 
 
-def read_baskets(items: pa.StructScalar, holders: pa.StructScalar, extent: Extent) -> tuple[Baskets, Array]:
+def read_baskets(
+    items: pa.StructScalar, holders: pa.StructScalar, extent: Extent, runner: Runner
+) -> tuple[Baskets, Array]:
     """The baskets, and the number that each item id has in them."""
     ids = numbers(items["id"])
     places, order = places_of(ids, extent), np.argsort(ids)
-    baskets = replace(Baskets.of(extent.baskets, read_holders(holders, places, extent)), distinct_items=extent.items)
+    baskets = replace(
+        Baskets.of(extent.baskets, read_holders(holders, places, extent, runner)), distinct_items=extent.items
+    )
     columns, ancestors = values(items["column"]), values(items["ancestors"])
     if columns.null_count < len(columns):
         shared = columns.dictionary_encode().indices.fill_null(-1).to_numpy()[order]

@@ -29,11 +29,13 @@ def _distinct_sets(owners: Array, items: Array, count: int) -> Lists:
     return Lists(offsets(np.bincount(pairs >> 32, minlength=count)), (pairs & 0xFFFFFFFF).astype(np.int32) - 1)
 
 
-def _mentioned(mentions: pa.StructScalar, holders: pa.StructScalar, extent: Extent) -> tuple[Baskets, Array]:
+def _mentioned(
+    mentions: pa.StructScalar, holders: pa.StructScalar, extent: Extent, runner: Runner
+) -> tuple[Baskets, Array]:
     """The baskets of the items mentioned, and each mention's item in them, or -1."""
     ids = numbers(mentions["id"])
     places = inputs.places_of(np.unique(ids[ids > 0]), extent)
-    return Baskets.of(extent.baskets, inputs.read_holders(holders, places, extent)), places[ids]
+    return Baskets.of(extent.baskets, inputs.read_holders(holders, places, extent, runner)), places[ids]
 
 
 def counts(
@@ -46,7 +48,7 @@ def counts(
     selection: pa.Scalar,
 ) -> pa.Array:
     extent, runner, size = inputs.read_state(state), Runner(threads.as_py()), rule_count.as_py()
-    baskets, items = _mentioned(mentions, holders, extent)
+    baskets, items = _mentioned(mentions, holders, extent, runner)
     rules, sides = numbers(mentions["rule"]), numbers(mentions["side"])
     # Three itemsets per rule: the whole, the antecedent and the consequent.
     itemsets = _distinct_sets(np.concatenate([rules, rules + (sides + 1) * size]), np.tile(items, 2), 3 * size)
@@ -71,10 +73,10 @@ def matches(
         raise Error(
             "rule_baskets takes positive rules. Keep those WHERE NOT antecedent_negated AND NOT consequent_negated."
         )
-    extent = inputs.read_state(state)
-    baskets, items = _mentioned(mentions, holders, extent)
+    extent, runner = inputs.read_state(state), Runner(threads.as_py())
+    baskets, items = _mentioned(mentions, holders, extent, runner)
     itemsets = _distinct_sets(numbers(mentions["rule"]), items, rule_count.as_py())
-    rules, found = lookups.match_itemsets(baskets, itemsets, Runner(threads.as_py()))
+    rules, found = lookups.match_itemsets(baskets, itemsets, runner)
     return arrow.rows({"rule": rules, "position": extent.to_positions(found)})
 
 

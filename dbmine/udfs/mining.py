@@ -173,7 +173,7 @@ def _mine(
     options, extent = resolve(miner, json.loads(given.as_py())), inputs.read_state(state)
     with progress_bar("Mining") as report:
         runner = Runner(threads.as_py(), report)
-        baskets, places = inputs.read_baskets(items, holders, extent)
+        baskets, places = inputs.read_baskets(items, holders, extent, runner)
         baskets = inputs.constrain(baskets, options, labels, places)
         results: list[pa.StructArray] = []
         room = options.max_results

@@ -1,0 +1,30 @@
+"""Arrow arrays as the flat bytes that kernels read."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _without_views(field.type)) for field in kind])
+    return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+
+
+def plain(values: pa.Array) -> pa.Array:
+    """A caller may have set DuckDB to give Arrow's view types, which most of Arrow's functions refuse."""
+    kind = _without_views(values.type)
+    return values if kind == values.type else values.cast(kind)
+
+
+def raw_values(values: pa.Array) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
+    """Where each value starts, and the bytes, for text, blobs and types of a fixed width."""
+    _, *bounds, data = values.buffers()
+    content, first, last = np.frombuffer(data or b"", np.uint8), values.offset, values.offset + len(values)
+    content.flags.writeable = False  # One array type for every caller, so that a kernel is compiled once.
+    if not bounds or not len(values):
+        return np.arange(first, last + 1) * (0 if bounds else values.type.byte_width), content
+    is_large = values.type in (pa.large_string(), pa.large_binary())
+    return np.frombuffer(bounds[0], np.int64 if is_large else np.int32, last + 1)[first:].astype(np.int64), content

@@ -1,0 +1,55 @@
+"""Collects numbered (basket, item) pairs by segment, and turns them into bitmaps."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+
+from dbmine.index import layout
+from dbmine.index.bitmaps import encode
+from dbmine.kernels.compiler import Array
+from dbmine.miners.baskets import holders_from_entries
+from dbmine.miners.lists import Lists
+from dbmine.miners.runner import Runner
+
+
+def segment_sizes(baskets: int) -> list[int]:
+    return [min(layout.SEGMENT_BASKETS, baskets - first) for first in range(0, baskets, layout.SEGMENT_BASKETS)]
+
+
+class Entries:
+    """Baskets fill segments in the order of their numbers. `earlier` pairs count towards the limit too."""
+
+    def __init__(self, earlier: int) -> None:
+        self.count = earlier
+        self._pieces: defaultdict[int, list[tuple[Array, Array]]] = defaultdict(list)
+
+    def add(self, baskets: Array, items: Array) -> None:
+        self.count += len(items)
+        layout.check_limit(self.count, layout.MAX_ENTRIES, "pairs of basket and item")
+        segments = baskets // layout.SEGMENT_BASKETS
+        last = int(segments.max(initial=0))
+        if last == 0:
+            self._pieces[0].append((baskets, items))
+            return
+        offsets = Lists.group(segments, baskets - segments * layout.SEGMENT_BASKETS, last + 1)
+        grouped = Lists.group(segments, items, last + 1)
+        for segment in np.flatnonzero(grouped.sizes).tolist():
+            # Copies, so that each segment's memory can go once it is encoded.
+            self._pieces[segment].append((offsets[segment].copy(), grouped[segment].copy()))
+
+    def bitmaps(self, baskets: int, items: int, runner: Runner) -> pa.Table:
+        """Rows of (id, count, bitmap, segment)."""
+        sizes = segment_sizes(baskets) or [0]
+        tables: dict[int, pa.Table] = {}
+
+        def encode_segments(first: int, last: int) -> None:
+            for segment in range(first, last):
+                pieces = self._pieces.pop(segment, [np.empty((2, 0), np.uint32)])
+                offsets, ids = map(np.concatenate, zip(*pieces, strict=True))
+                del pieces
+                table = encode(holders_from_entries(ids, offsets, items, sizes[segment]))
+                tables[segment] = table.append_column("segment", [np.full(len(table), segment, np.int32)])
+
+        runner.each(lambda: encode_segments, len(sizes), self.count)
+        return pa.concat_tables(tables[segment] for segment in range(len(sizes)))
