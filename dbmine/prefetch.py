@@ -23,7 +23,6 @@ from dbmine.watch import Watch
 
 # Items of these types come back from Arrow unchanged, so DuckDB can decode them as it scans.
 _PLAIN_TYPES = ("VARCHAR[]", "BIGINT[]", "INTEGER[]", "SMALLINT[]")
-_BATCH_ROWS = 122_880  # DuckDB's row group.
 
 
 def _query(mine: Mine, watch: Watch) -> tuple[str, list[str]]:
@@ -47,23 +46,17 @@ def _query(mine: Mine, watch: Watch) -> tuple[str, list[str]]:
     return with_steps(steps, f"FROM ({plans.address(plan, watch)})"), per_columns
 
 
-def _batches(chunks: list[pa.StructArray], names: pa.Array | None) -> list[pa.RecordBatch]:
-    """Whole row groups, which DuckDB stores as they come instead of copying them together."""
-    rows = pa.chunked_array(chunks if names is not None else map(count_from_one, chunks), chunks[0].type)
-
-    def batch(first: int) -> pa.RecordBatch:
-        pieces = rows.slice(first, _BATCH_ROWS).chunks
-        columns = (pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)).flatten()
-        for place, column in enumerate(columns):
-            if names is not None and isinstance(column, pa.ListArray):
-                items = pa.DictionaryArray.from_arrays(column.values, names, safe=False)
-                lists = pa.list_(items.type)
-                columns[place] = pa.Array.from_buffers(
-                    lists, len(column), column.buffers()[:2], 0, column.offset, [items]
-                )
-        return pa.record_batch(columns, [field.name for field in rows.type])
-
-    return [batch(first) for first in range(0, max(len(rows), 1), _BATCH_ROWS)]
+def _batch(rows: pa.StructArray, names: pa.Array | None) -> pa.RecordBatch:
+    """With `names`, item numbers become a dictionary's codes. Without, SQL will look them up in a list."""
+    columns = (count_from_one(rows) if names is None else rows).flatten()
+    for place, column in enumerate(columns):
+        if names is not None and isinstance(column, pa.ListArray):
+            items = pa.DictionaryArray.from_arrays(column.values, names, safe=False)
+            buffers = column.buffers()[:2]
+            columns[place] = pa.Array.from_buffers(
+                pa.list_(items.type), len(column), buffers, 0, column.offset, [items]
+            )
+    return pa.record_batch(columns, [field.name for field in rows.type])
 
 
 @dataclass(frozen=True)
@@ -92,7 +85,7 @@ def present(
         chunks = [nothing.to_arrow_table()[0].chunk(0).values]
     elif str(header.types[0]) in _PLAIN_TYPES:
         names = header.to_arrow_table()[0].chunk(0).flatten()
-    tables = {name: pa.Table.from_batches(_batches(chunks, names))}
+    tables = {name: pa.Table.from_batches([_batch(chunk, names) for chunk in chunks])}
     if per or names is None:
         tables[f"{name}_header"] = header
     return Prefetched(tables, result_query(miner, per, commas(tables), decoded=names is not None))

@@ -11,6 +11,9 @@ from dbmine.kernels.compiler import Array, inline
 
 BLOCK = 8  # Vectors are padded to this many words, so that counting has no scalar tail.
 
+_WORD = ir.IntType(64)
+_BLOCK = ir.VectorType(_WORD, BLOCK)
+
 
 @inline
 def words_for(bits: int) -> int:
@@ -25,13 +28,6 @@ def set_bit(vectors: Array, start: int, bit: int) -> None:
 @inline
 def has_bit(vectors: Array, start: int, bit: int) -> int:
     return (vectors[start + (bit >> 6)] >> (bit & 63)) & 1
-
-
-@inline
-def intersect(target: Array, at: int, left: Array, left_at: int, right: Array, right_at: int, words: int) -> None:
-    both, first, second = target[at : at + words], left[left_at:], right[right_at:]
-    for word in range(len(both)):
-        both[word] = first[word] & second[word]
 
 
 @intrinsic
@@ -59,41 +55,59 @@ def _load_word(_typing: Any, content: Any, at: Any) -> Any:
     """Eight bytes, from any place in an array of narrower integers."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array, word = context.make_array(signature.args[0])(context, builder, args[0]), ir.IntType(64)
+        array = context.make_array(signature.args[0])(context, builder, args[0])
         if context.enable_boundscheck:
             cgutils.do_boundscheck(
-                context, builder, builder.add(args[1], word(64 // content.dtype.bitwidth - 1)), array.nitems
+                context, builder, builder.add(args[1], _WORD(64 // content.dtype.bitwidth - 1)), array.nitems
             )
-        return builder.load(builder.bitcast(builder.gep(array.data, [args[1]]), word.as_pointer()), align=1)
+        return builder.load(builder.bitcast(builder.gep(array.data, [args[1]]), _WORD.as_pointer()), align=1)
 
     return types.int64(content, types.int64), generate
 
 
+def _block_at(context: Any, builder: Any, signature: Any, args: Any, argument: int, offset: Any) -> Any:
+    """The address of a block in the vector that an array argument and the start after it give."""
+    array = context.make_array(signature.args[argument])(context, builder, args[argument])
+    first = builder.add(args[argument + 1], offset)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, builder.add(first, _WORD(BLOCK - 1)), array.nitems)
+    return builder.bitcast(builder.gep(array.data, [first]), _BLOCK.as_pointer())
+
+
+def _common_block(context: Any, builder: Any, signature: Any, args: Any, argument: int, offset: Any) -> Any:
+    addresses = (_block_at(context, builder, signature, args, vector, offset) for vector in (argument, argument + 2))
+    return builder.and_(*(builder.load(address, align=8) for address in addresses))
+
+
+@intrinsic
+def _intersect(
+    _typing: Any, target: Any, at: Any, left: Any, left_at: Any, right: Any, right_at: Any, words: Any
+) -> Any:
+    """In explicit blocks, as LLVM's own unrolling is too wide for short vectors."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        with cgutils.for_range_slice(builder, _WORD(0), args[6], _WORD(BLOCK)) as (offset, _):
+            place = context, builder, signature, args
+            builder.store(_common_block(*place, 2, offset), _block_at(*place, 0, offset), align=8)
+
+    return types.void(target, types.int64, left, types.int64, right, types.int64, types.int64), generate
+
+
 @intrinsic
 def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: Any, words: Any) -> Any:
-    """Popcount of two vectors' intersection, in explicit blocks: LLVM's own unrolling is too wide for short ones."""
+    """Popcount of two vectors' intersection."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = ir.IntType(64)
-        block = ir.VectorType(word, BLOCK)
-
         def call(name: str, result: Any, value: Any) -> Any:
-            kind = ir.FunctionType(result, [block])
+            kind = ir.FunctionType(result, [_BLOCK])
             function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{BLOCK}i64")
             return builder.call(function, [value])
 
-        def load(argument: int, offset: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, args[argument])
-            first = builder.add(args[argument + 1], offset)
-            if context.enable_boundscheck:
-                cgutils.do_boundscheck(context, builder, builder.add(first, word(BLOCK - 1)), array.nitems)
-            return builder.load(builder.bitcast(builder.gep(array.data, [first]), block.as_pointer()), align=8)
-
-        total = cgutils.alloca_once_value(builder, block(None))
-        with cgutils.for_range_slice(builder, word(0), args[4], word(BLOCK)) as (offset, _):
-            common = builder.and_(load(0, offset), load(2, offset))
-            builder.store(builder.add(builder.load(total), call("ctpop", block, common)), total)
-        return call("vector.reduce.add", word, builder.load(total))
+        total = cgutils.alloca_once_value(builder, _BLOCK(None))
+        with cgutils.for_range_slice(builder, _WORD(0), args[4], _WORD(BLOCK)) as (offset, _):
+            common = _common_block(context, builder, signature, args, 0, offset)
+            builder.store(builder.add(builder.load(total), call("ctpop", _BLOCK, common)), total)
+        return call("vector.reduce.add", _WORD, builder.load(total))
 
     return types.int64(left, types.int64, right, types.int64, types.int64), generate
 
@@ -102,4 +116,5 @@ def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: A
 lowest_bit: Any = _lowest_bit
 load_word: Any = _load_word
 prefetch: Any = _prefetch
+intersect: Any = _intersect
 count_common: Any = _count_common

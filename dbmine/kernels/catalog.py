@@ -78,9 +78,7 @@ def mask_of(catalog: Catalog, items: Array, mask: Array) -> None:
     words = catalog.words
     intersect(mask, 0, catalog.bits, items[0] * words, catalog.bits, items[len(items) - 1] * words, words)
     for index in range(1, len(items) - 1):
-        vector = catalog.bits[items[index] * words :]
-        for word in range(words):
-            mask[word] &= vector[word]
+        intersect(mask, 0, mask, 0, catalog.bits, items[index] * words, words)
 
 
 @helper

@@ -6,7 +6,7 @@ the tail that this one may. A branch ends as soon as one of the former is in all
 
 from typing import NamedTuple
 
-from dbmine.kernels.bits import count_common
+from dbmine.kernels.bits import count_common, intersect
 from dbmine.kernels.catalog import Catalog, descends_from
 from dbmine.kernels.compiler import helper, inline, kernel
 from dbmine.kernels.projection import (
@@ -75,9 +75,7 @@ def _count_with_tail(work: Workspace, projection: Projection, depth: int, tail: 
         count = count_common(mask, 0, work.bits, local * words, words)
         if count < floor:
             break
-        vector = work.bits[local * words :]
-        for word in range(len(mask)):
-            mask[word] &= vector[word]
+        intersect(mask, 0, mask, 0, work.bits, local * words, words)
     return count
 
 

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.bits import count_common, intersect, lowest_bit, prefetch, set_bit, words_for
+from dbmine.kernels.bits import count_common, has_bit, intersect, lowest_bit, prefetch, set_bit, words_for
 from dbmine.kernels.catalog import Catalog, baskets_of, related
-from dbmine.kernels.compiler import Array, helper, inline, slicer
+from dbmine.kernels.compiler import Array, helper, inline
+from dbmine.kernels.lanes import HIGHEST, LANES, less, load, repeat, store
 
 COMMON = 6  # An item in one of this many baskets is searched at full width: packing would cost more than it saves.
 
@@ -20,6 +21,7 @@ class Workspace(NamedTuple):
     bits: Array
     row_starts: Array
     row_items: Array
+    row_of: Array  # The row of each of those items while they are packed, and after that a scan's buffer.
     masks: Array  # The baskets of the itemset at each depth.
     candidates: Array  # A stack of lists of local items, one list per depth,
     counts: Array  # and each one's count together with that depth's itemset.
@@ -36,7 +38,7 @@ class Projection(NamedTuple):
 
 
 @inline
-def _list(work: Workspace, local: int, item: int, count: int) -> None:
+def list_local(work: Workspace, local: int, item: int, count: int) -> None:
     work.rank_of[local] = item
     work.candidates[local] = local
     work.counts[local] = count
@@ -48,83 +50,131 @@ def _project_bits(catalog: Catalog, work: Workspace, root: int, below: int, floo
     for item in range(below):
         count = count_common(catalog.bits, root * words, catalog.bits, item * words, words)
         if count >= floor and item != root:
-            _list(work, size, item, count)
+            list_local(work, size, item, count)
             if deep:
                 intersect(work.bits, size * words, catalog.bits, root * words, catalog.bits, item * words, words)
             size += 1
     return Projection(size, words, size, 0.0)
 
 
-@slicer
-def _row(catalog: Catalog, baskets: Array, index: int) -> Array:
-    """A basket's items. Rows lie far apart, so those soon needed are fetched early."""
-    if index + 16 < len(baskets):
-        prefetch(catalog.row_starts, baskets[index + 16])
-        prefetch(catalog.row_items, catalog.row_starts[baskets[index + 8]])
-    basket = baskets[index]
-    return catalog.row_items[catalog.row_starts[basket] : catalog.row_starts[basket + 1]]
+@inline
+def _append_below(source: Array, begin: int, end: int, below: int, target: Array, top: int) -> int:
+    """Append the values under `below` of the ascending source[begin:end]; return the new top."""
+    while True:
+        values = load(source, begin, 0, end - begin, repeat(HIGHEST))
+        taken = lowest_bit(~less(values, repeat(below)))
+        store(target, top, values)
+        begin, top = begin + taken, top + taken
+        if taken < LANES:
+            return top
 
 
 @inline
-def _list_companions(catalog: Catalog, work: Workspace, root: int, below: int, floor: int) -> int:
-    baskets, tally = baskets_of(catalog, root), work.tally
-    for index in range(len(baskets)):
-        for item in _row(catalog, baskets, index):
-            if item >= below:
-                break
-            tally[item] += 1
-            if tally[item] == floor:
-                set_bit(work.reached, 0, item)
-    size = 0
-    for index in range((below + 63) >> 6):
-        word = work.reached[index]
-        work.reached[index] = 0
+def _gather_rows(catalog: Catalog, work: Workspace, root: int, below: int) -> int:
+    """Lay the root's rows end to end, so that later passes are single loops; return the number of items."""
+    baskets, starts, top = baskets_of(catalog, root), catalog.row_starts, 0
+    for row in range(len(baskets)):
+        if row + 24 < len(baskets):  # Rows lie far apart, so those soon needed are fetched early.
+            prefetch(starts, baskets[row + 24])
+            prefetch(catalog.row_items, starts[baskets[row + 12]])
+            prefetch(catalog.row_items, starts[baskets[row + 12]] + LANES - 1)
+        begin, basket = top, baskets[row]
+        top = _append_below(catalog.row_items, starts[basket], starts[basket + 1], below, work.row_items, top)
+        store(work.row_of, begin, repeat(row))
+        while begin + LANES < top:
+            begin += LANES
+            store(work.row_of, begin, repeat(row))
+    return top
+
+
+@inline
+def push_tallied(work: Workspace, tally: Array, below: int, top: int, floor: int) -> int:
+    """Push every item before `below` that was tallied `floor` times; return the new top."""
+    for first in range(0, below, LANES):
+        frequent = less(repeat(floor - 1), load(tally, first, 0, below - first, repeat(0)))
+        while frequent:
+            item = first + lowest_bit(frequent)
+            work.candidates[top], work.counts[top] = item, tally[item]
+            frequent, top = frequent & frequent - 1, top + 1
+    return top
+
+
+@inline
+def _push_scattered(work: Workspace, items: Array, floor: int) -> int:
+    """The same, for so few tallied items that a look at every tally would cost more. Their tallies are cleared."""
+    size = top = index = 0
+    for item in items:
+        if work.tally[item] < floor:
+            work.tally[item] = 0
+        else:
+            size += not has_bit(work.reached, 0, item)
+            set_bit(work.reached, 0, item)
+    while top < size:
+        word, work.reached[index] = work.reached[index], 0
         while word:
             item = index * 64 + lowest_bit(word)
-            word &= word - 1
-            if item != root:
-                _list(work, size, item, tally[item])
-                size += 1
-    if below < 512 * len(baskets):
-        for item in range(below):
-            tally[item] = 0
-    else:
-        for index in range(len(baskets)):
-            for item in _row(catalog, baskets, index):
-                tally[item] = 0
+            work.candidates[top], work.counts[top], work.tally[item] = item, work.tally[item], 0
+            word, top = word & word - 1, top + 1
+        index += 1
     return size
 
 
 @inline
-def _pack(catalog: Catalog, work: Workspace, root: int, size: int) -> Projection:
-    """Build local rows and vectors. A basket with fewer than two local items adds to no count still unknown."""
+def _list_companions(work: Workspace, entries: int, root: int, below: int, floor: int) -> int:
+    tally, items = work.tally, work.row_items[:entries]
+    for item in items:
+        tally[item] += 1
+    tally[root] = 0
+    if below > LANES * entries:
+        size = _push_scattered(work, items, floor)
+    else:
+        size = push_tallied(work, tally, below, 0, floor)
+        for item in range(below):
+            tally[item] = 0
+    for local in range(size):
+        list_local(work, local, work.candidates[local], work.counts[local])
+    return size
+
+
+@inline
+def _localise(work: Workspace, entries: int, size: int) -> int:
+    """Give the gathered items their local numbers and drop the others; return how many stay."""
+    items, row_of, kept = work.row_items, work.row_of, 0
     for local in range(size):
         work.local_of[work.rank_of[local]] = local
-    baskets, last = baskets_of(catalog, root), work.rank_of[size - 1]
-    rows = end = work.row_starts[0] = 0
-    for index in range(len(baskets)):
-        begin = end
-        for item in _row(catalog, baskets, index):
-            if item > last:
-                break
-            work.row_items[end] = work.local_of[item]
-            end += work.local_of[item] >= 0
-        useful = end - begin >= 2
-        end = end if useful else begin
-        rows += useful
-        work.row_starts[rows] = end
-    words, vectors = words_for(rows), 0
+    for entry in range(entries):
+        local = work.local_of[items[entry]]
+        items[kept], row_of[kept] = local, row_of[entry]
+        kept += local >= 0
     for local in range(size):
         work.local_of[work.rank_of[local]] = -1
+    return kept
+
+
+@inline
+def _pack(work: Workspace, entries: int, root: int, size: int) -> Projection:
+    """Build local rows and vectors. A basket with fewer than two local items adds to no count still unknown."""
+    items, row_of, entries = work.row_items, work.row_of, _localise(work, entries, size)
+    rows = kept = 0
+    row_of[entries], follows = HIGHEST, False
+    for entry in range(entries):
+        goes_on = row_of[entry] == row_of[entry + 1]
+        work.row_starts[rows] = kept
+        rows += goes_on > follows
+        items[kept], row_of[kept] = items[entry], rows - 1
+        kept += goes_on | follows
+        follows = goes_on
+    work.row_starts[rows] = kept
+    words, vectors = words_for(rows), 0
+    for local in range(size):
         # Only items ahead of the root are ever intersected, and those always fit.
         vectors += work.rank_of[local] < root or size * words <= len(work.bits)
     for word in range(vectors * words):
         work.bits[word] = 0
-    for row in range(rows):
-        for local in work.row_items[work.row_starts[row] : work.row_starts[row + 1]]:
-            if local < vectors:
-                set_bit(work.bits, local * words, row)
-    return Projection(size, words, vectors, end / max(rows, 1))
+    for entry in range(kept):
+        if items[entry] < vectors:
+            set_bit(work.bits, items[entry] * words, row_of[entry])
+    return Projection(size, words, vectors, kept / max(rows, 1))
 
 
 @helper
@@ -134,8 +184,9 @@ def project(catalog: Catalog, work: Workspace, root: int, below: int, floor: int
     if common or len(catalog.row_starts) == 0:
         projection = _project_bits(catalog, work, root, below, floor, deep)
     else:
-        size = _list_companions(catalog, work, root, below, floor)
-        projection = _pack(catalog, work, root, size) if deep and size > 1 else Projection(size, 0, size, 0.0)
+        entries = _gather_rows(catalog, work, root, below)
+        size = _list_companions(work, entries, root, below, floor)
+        projection = _pack(work, entries, root, size) if deep and size > 1 else Projection(size, 0, size, 0.0)
     for word in range(projection.words):
         work.masks[word] = -1
     return projection
@@ -165,20 +216,20 @@ def scan_if_cheaper(
     """Count the local items before `below` by walking the mask's rows, if that beats an intersection each."""
     if projection.row_length == 0:
         return False
-    scan_cost = count * (12 + projection.row_length) + 2 * projection.words + below // 8
+    scan_cost = count * (4 + projection.row_length / 2) + 2 * projection.words + below // 8
     if projection.vectors == projection.size and scan_cost > candidates * (3 + projection.words // 8):
         return False
     for local in range(below):
         work.local_tally[local] = 0
+    top = 0
     for index in range(projection.words):
         word = work.masks[depth * projection.words + index]
         while word:
             row = index * 64 + lowest_bit(word)
             word &= word - 1
-            for local in work.row_items[work.row_starts[row] : work.row_starts[row + 1]]:
-                if local >= below:
-                    break
-                work.local_tally[local] += 1
+            top = _append_below(work.row_items, work.row_starts[row], work.row_starts[row + 1], below, work.row_of, top)
+    for local in work.row_of[:top]:
+        work.local_tally[local] += 1
     return True
 
 

@@ -1,10 +1,21 @@
-"""Frequent itemsets, grown by Eclat into a prefix tree that later steps walk and look up."""
+"""Frequent itemsets, grown by Eclat: as sorted lists, or into a prefix tree that later steps walk and look up."""
 
 from typing import NamedTuple
 
 from dbmine.kernels.catalog import Catalog
 from dbmine.kernels.compiler import Array, inline, kernel
-from dbmine.kernels.projection import Workspace, descend, drop_relatives, keep_frequent, project, scan_if_cheaper
+from dbmine.kernels.lanes import HIGHEST, LANES, LOWEST, clamp, load, repeat, store
+from dbmine.kernels.projection import (
+    Projection,
+    Workspace,
+    descend,
+    drop_relatives,
+    keep_frequent,
+    list_local,
+    project,
+    push_tallied,
+    scan_if_cheaper,
+)
 from dbmine.kernels.sink import COUNT, LEFT, LEFT_SIZE, ROWS, Sink, reserve, running
 
 # Columns of a node. Siblings lie together in rank order, CHILDREN rows after their parent.
@@ -33,63 +44,116 @@ class Walk(NamedTuple):
 
 
 @inline
-def _add_children(sink: Sink, work: Workspace, parent: int, first: int, last: int) -> int:
-    node = sink.state[ROWS]
-    if reserve(sink, last - first, 0, 0):
-        sink.rows[parent, CHILDREN], sink.rows[parent, FANOUT] = node - parent, last - first
-        for slot in range(first, last):
-            row = sink.rows[node + slot - first]
-            row[ITEM], row[SUPPORT] = work.rank_of[work.candidates[slot]], work.counts[slot]
-            row[CHILDREN] = row[FANOUT] = 0
-        sink.state[ROWS] += last - first
-    return node
+def _add_list(sink: Sink, parent: int, length: int, code: int, count: int) -> None:
+    """Write the sorted list of `length` codes at sink.left[parent] again, with `code` in its place."""
+    state, left, first = sink.state, sink.left, 0
+    while first <= length:
+        before = load(left, parent + first - 1, 1 - first, length + 1 - first, repeat(LOWEST))
+        after = load(left, parent + first, 0, length - first, repeat(HIGHEST))
+        store(left, state[LEFT] + first, clamp(repeat(code), before, after))
+        first += LANES
+    sink.rows[state[ROWS], LEFT_SIZE], sink.rows[state[ROWS], COUNT] = length + 1, count
+    state[LEFT] += length + 1
+    state[ROWS] += 1
 
 
 @inline
-def _grow_root(catalog: Catalog, work: Workspace, floors: Array, sink: Sink, root: int, node: int) -> None:
+def _add_children(
+    catalog: Catalog, work: Workspace, sink: Sink, listing: bool, parent: int, length: int, first: int, last: int
+) -> int:
+    """Extend the itemset of `length` items written at `parent` by each of candidates[first:last]; return where."""
+    place, size = sink.state[LEFT if listing else ROWS], last - first
+    if not reserve(sink, size, listing * (size * (length + 1) + LANES), 0):
+        return place
+    if listing:
+        for slot in range(first, last):
+            _add_list(sink, parent, length, catalog.codes[work.rank_of[work.candidates[slot]]], work.counts[slot])
+        return place
+    if length:
+        sink.rows[parent, CHILDREN], sink.rows[parent, FANOUT] = place - parent, size
+    for slot in range(first, last):
+        row = sink.rows[place + slot - first]
+        row[ITEM], row[SUPPORT] = work.rank_of[work.candidates[slot]], work.counts[slot]
+        row[CHILDREN] = row[FANOUT] = 0
+    sink.state[ROWS] += size
+    return place
+
+
+@inline
+def _extend(
+    catalog: Catalog, work: Workspace, projection: Projection, level: int, first: int, slot: int, top: int, floor: int
+) -> int:
+    """Push those of candidates[first:slot] that go with candidates[slot], whose mask is put at `level`."""
+    local = work.candidates[slot]
+    descend(work, projection, level, local)
+    scanned = scan_if_cheaper(work, projection, level, work.counts[slot], slot - first, local)
+    if scanned and len(catalog.ancestors) == 0:  # Then whatever reaches the floor is a candidate.
+        return push_tallied(work, work.local_tally, local, top, floor)
+    return keep_frequent(work, projection, level, scanned, first, slot, top, floor)
+
+
+@inline
+def _copy_frequent(work: Workspace, first: int, last: int, top: int, floor: int) -> int:
+    for slot in range(first, last):
+        work.candidates[top], work.counts[top] = work.candidates[slot], work.counts[slot]
+        top += work.counts[slot] >= floor
+    return top
+
+
+@inline
+def _grow_root(
+    catalog: Catalog, work: Workspace, floors: Array, sink: Sink, listing: bool, root: int, place: int
+) -> None:
     longest = len(floors) - 1
     projection = project(catalog, work, root, root, floors[2], longest > 2)
-    # The list in hand is candidates[first:last]; its nodes start at `node`. Each is extended by those before it.
-    first, slot, depth = 0, 1, 1
+    # The list in hand is candidates[first:last], written from `place` on. Each is extended by those before it.
+    # Their parent has `depth` items and `whole` baskets, and its mask is at `level`.
+    first, slot, depth, level, whole = 0, 1, 1, 0, -1
     last = drop_relatives(catalog, work, root, 0, projection.size)
-    node = _add_children(sink, work, node, first, last)
+    place = _add_children(catalog, work, sink, listing, place, 1, first, last)
     while longest > 2 and running(sink):
         if slot >= last:
             depth -= 1
             if depth == 0:
                 return
             frame = work.frames[depth]
-            first, last, slot, node = frame[0], frame[1], frame[2], frame[3]
+            first, last, slot, place, level, whole = frame[0], frame[1], frame[2], frame[3], frame[4], frame[5]
             continue
-        local, count, floor = work.candidates[slot], work.counts[slot], floors[depth + 2]
+        count, floor = work.counts[slot], floors[depth + 2]
         slot += 1
         if count < floor:
             continue
-        descend(work, projection, depth, local)
-        scanned = scan_if_cheaper(work, projection, depth, count, slot - 1 - first, local)
-        top = keep_frequent(work, projection, depth, scanned, first, slot - 1, last, floor)
-        top = drop_relatives(catalog, work, work.rank_of[local], last, top)
-        children = _add_children(sink, work, node + slot - 1 - first, last, top)
+        narrows = count != whole  # An item in all of its parent's baskets changes no count.
+        if narrows:
+            top = _extend(catalog, work, projection, level + 1, first, slot - 1, last, floor)
+        else:
+            top = _copy_frequent(work, first, slot - 1, last, floor)
+        top = drop_relatives(catalog, work, work.rank_of[work.candidates[slot - 1]], last, top)
+        if top == last:
+            continue
+        parent = place + (slot - 1 - first) * (depth + 1 if listing else 1)
+        children = _add_children(catalog, work, sink, listing, parent, depth + 1, last, top)
         if top - last > 1 and depth + 2 < longest:
             frame = work.frames[depth]
-            frame[0], frame[1], frame[2], frame[3] = first, last, slot, node
-            first, last, slot, node = last, top, last + 1, children
+            frame[0], frame[1], frame[2], frame[3], frame[4], frame[5] = first, last, slot, place, level, whole
+            first, last, slot, place, level, whole = last, top, last + 1, children, level + narrows, count
             depth += 1
 
 
 @kernel
-def grow(catalog: Catalog, floors: Array, sizes: Array, work: Workspace, sink: Sink, first: int, last: int) -> None:
+def grow(
+    catalog: Catalog, floors: Array, listing: bool, sizes: Array, work: Workspace, sink: Sink, first: int, last: int
+) -> None:
     """Grow the itemsets whose last-ranked item is in [first, last) and has a role. Length n needs floors[n]."""
     for root in range(first, last):
-        node = sink.state[ROWS]
-        if not reserve(sink, 1, 0, 0):
+        rows = sink.state[ROWS]
+        list_local(work, 0, root, catalog.counts[root])
+        place = _add_children(catalog, work, sink, listing, 0, 0, 0, 1)
+        if not running(sink):
             return
-        row = sink.rows[node]
-        row[ITEM], row[SUPPORT], row[CHILDREN], row[FANOUT] = root, catalog.counts[root], 0, 0
-        sink.state[ROWS] += 1
         if len(floors) > 2 and catalog.counts[root] >= floors[2] and catalog.roles[root]:
-            _grow_root(catalog, work, floors, sink, root, node)
-        sizes[root] = sink.state[ROWS] - node
+            _grow_root(catalog, work, floors, sink, listing, root, place)
+        sizes[root] = sink.state[ROWS] - rows
 
 
 @inline
@@ -128,23 +192,13 @@ def advance(tree: Tree, walk: Walk, depth: int) -> int:
 
 @kernel
 def list_itemsets(tree: Tree, codes: Array, walk: Walk, sink: Sink, first: int, last: int) -> None:
-    """Write each node as a sorted list, by inserting its item into the list written for its parent."""
-    state, written_at = sink.state, walk.memo
+    """Write each node as a sorted list, for a tree that was grown elsewhere."""
+    written_at = walk.memo
     for root in range(first, last):
         depth = enter(tree, walk, 0, tree.roots[root])
-        while reserve(sink, 1, depth + 1, 0):
-            code, place = codes[walk.path[depth]], 0
-            written_at[depth + 1] = state[LEFT]
-            shorter, longer = sink.left[written_at[depth] :], sink.left[state[LEFT] :]
-            for index in range(depth):
-                other = shorter[index]
-                longer[index + (other > code)] = other
-                place += other < code
-            longer[place] = code
-            sink.rows[state[ROWS], LEFT_SIZE] = depth + 1
-            sink.rows[state[ROWS], COUNT] = tree.nodes[walk.nodes[depth], SUPPORT]
-            state[LEFT] += depth + 1
-            state[ROWS] += 1
+        while reserve(sink, 1, depth + 1 + LANES, 0):
+            written_at[depth + 1] = sink.state[LEFT]
+            _add_list(sink, written_at[depth], depth, codes[walk.path[depth]], tree.nodes[walk.nodes[depth], SUPPORT])
             depth = advance(tree, walk, depth)
             if depth == 0:
                 break

@@ -1,5 +1,6 @@
 """Lays baskets out for the kernels, and allocates their working memory."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from dbmine.kernels.bits import BLOCK, words_for
 from dbmine.kernels.catalog import Catalog, Scratch, fill_bits
 from dbmine.kernels.compiler import Array
+from dbmine.kernels.lanes import LANES
 from dbmine.kernels.projection import COMMON, Workspace
 from dbmine.kernels.tree import MAX_DEPTH, Walk
 from dbmine.miners.baskets import Baskets
@@ -16,6 +18,12 @@ from dbmine.miners.runner import Runner
 SPARE_WORDS = 1 << 22  # Bit vectors are kept for rare items too, as far as they fit in this.
 MAX_STACK = 1 << 24
 MAX_FRAMES = 4096
+
+
+def _vectors(words: int, allocate: Callable[..., Array] = np.empty) -> Array:
+    """Room for bit vectors, placed so that no block straddles two cache lines."""
+    room = allocate(words + BLOCK, np.int64)
+    return room[-room.ctypes.data // 8 % BLOCK :][:words]
 
 
 def make_catalog(baskets: Baskets, usable: Array, runner: Runner, **purpose: bool) -> Catalog:
@@ -38,7 +46,7 @@ def catalog_in_order(
     dense = common = _leading(counts * COMMON >= baskets.size)
     if counting:
         dense = max(_leading(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
-    bits = np.zeros(dense * words, np.int64)
+    bits = _vectors(dense * words, np.zeros)
     fill = partial(fill_bits, starts, counts, baskets.holders.values, words, bits)
     runner.each(lambda: fill, int(dense), int(counts[:dense].sum()))
     rows = Lists(np.empty(0, np.int64), np.empty(0, np.uint32))
@@ -91,10 +99,11 @@ def make_workspace(catalog: Catalog) -> Workspace:
         local_of=np.full(items, -1, np.int32),
         rank_of=np.empty(items, np.int32),
         local_tally=np.empty(items, np.int32),
-        bits=np.empty(bits, np.int64),
+        bits=_vectors(bits),
         row_starts=np.empty(catalog.baskets + 1, np.int64),
-        row_items=np.empty(len(catalog.row_items) + 1, np.uint32),
-        masks=np.empty(max(min(frames * words, SPARE_WORDS), 72 * words), np.int64),
+        row_items=np.empty(len(catalog.row_items) + LANES, np.uint32),
+        row_of=np.empty(len(catalog.row_items) + LANES, np.uint32),
+        masks=_vectors(max(min(frames * words, SPARE_WORDS), 72 * words)),
         candidates=np.empty(stack, np.uint32),
         counts=np.empty(stack, np.int32),
         frames=np.empty((frames, 6), np.int64),
@@ -106,7 +115,7 @@ def make_workspace(catalog: Catalog) -> Workspace:
 def make_scratch(catalog: Catalog) -> Scratch:
     return Scratch(
         items=np.empty(len(catalog.counts) + 2, np.int32),
-        mask=np.empty(catalog.words, np.int64),
+        mask=_vectors(catalog.words),
         holders=np.empty(catalog.baskets + 1, np.uint32),
     )
 

@@ -17,22 +17,30 @@ from dbmine.miners.baskets import Baskets
 from dbmine.miners.catalogs import entry_count, make_catalog, make_walk, make_workspace
 from dbmine.miners.found import Found
 from dbmine.miners.lists import offsets
-from dbmine.miners.runner import UNLIMITED, Budget, Runner
+from dbmine.miners.runner import UNLIMITED, Budget, Piece, Runner
 from dbmine.options import Options
 
 
-def grow_tree(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> Tree:
-    """Every item in the catalog, and each longer itemset whose count reaches floors[its length]."""
-    items = len(catalog.counts)
-    sizes = np.zeros(items, np.int64)
+def _grow(catalog: Catalog, floors: Array, listing: bool, budget: Budget, runner: Runner) -> tuple[list[Piece], Array]:
+    """Every item in the catalog and each longer itemset whose count reaches floors[its length]; and how many a root."""
+    sizes = np.zeros(len(catalog.counts), np.int64)
     pieces = runner.collect(
-        lambda: partial(grow, catalog, floors, sizes, make_workspace(catalog)),
-        items,
+        lambda: partial(grow, catalog, floors, listing, sizes, make_workspace(catalog)),
+        len(sizes),
         entry_count(catalog),
-        NODE_WIDTH,
+        ITEMSET_WIDTH if listing else NODE_WIDTH,
         budget,
         "growing itemsets",
     )
+    return pieces, sizes
+
+
+def grow_lists(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
+    return Found.chunks(_grow(catalog, floors, True, budget, runner)[0], ITEMSET_WIDTH)
+
+
+def grow_tree(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> Tree:
+    pieces, sizes = _grow(catalog, floors, False, budget, runner)
     nodes = np.concatenate([np.empty((0, NODE_WIDTH), np.int32), *(piece[0] for piece in pieces)])
     return Tree(nodes, offsets(sizes)[:-1])
 
@@ -53,7 +61,7 @@ def list_tree(tree: Tree, codes: Array, runner: Runner) -> list[Found]:
 
 def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
     catalog = make_catalog(baskets, (baskets.counts >= floors[1]) & (baskets.roles > 0), runner)
-    return list_tree(grow_tree(catalog, floors, budget, runner), catalog.codes, runner)
+    return grow_lists(catalog, floors, budget, runner)
 
 
 def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:

@@ -1,9 +1,11 @@
 """Runs a kernel over numbered tasks on several threads, watching its limits and Ctrl-C."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.sink import FULL, LEFT, RIGHT, ROWS, RUNNING, STATUS, STOPPED, TOO_DEEP, VISITED, Sink
 from dbmine.progress import Report, silent
 
+T = TypeVar("T")
+R = TypeVar("R")
 Search = Callable[[Sink, int, int], None]
 Piece = tuple[Array, Array, Array, Array]
 
@@ -64,6 +68,15 @@ class Runner:
     threads: int = 1
     report: Report = silent
     _signals: int = field(default_factory=interrupts.signals_seen)
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """Its threads end with the runner."""
+        return ThreadPoolExecutor(self.threads, "dbmine")
+
+    def map(self, work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+        """For work that is soon done, and needs no watching."""
+        return list((map if len(parts) < 2 else self._pool.map)(work, parts))
 
     def check_interrupt(self) -> None:
         if interrupts.signals_seen() != self._signals:
@@ -124,9 +137,8 @@ class Runner:
                         worker.enlarge(before)
 
         # Even one worker gets its own thread: Python handles a signal only between calls on the main one.
-        pool = ThreadPoolExecutor(threads, "dbmine")
         try:
-            busy = {pool.submit(serve, worker) for worker in workers}
+            busy = {self._pool.submit(serve, worker) for worker in workers}
             while busy:
                 finished, busy = wait(busy, POLL_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
@@ -138,5 +150,4 @@ class Runner:
             stopping = True
             for worker in workers:
                 worker.sink.state[STATUS] = STOPPED
-            pool.shutdown(wait=False)
         return [pieces[number] for number in range(len(batches))]

@@ -15,7 +15,7 @@ from dbmine.miners import limits
 from dbmine.miners.baskets import Baskets
 from dbmine.miners.catalogs import entry_count, make_catalog, make_scratch
 from dbmine.miners.found import Found
-from dbmine.miners.itemsets import grow_tree, list_tree
+from dbmine.miners.itemsets import grow_lists
 from dbmine.miners.rules import best_by_lowering, with_own_bar
 from dbmine.miners.runner import Runner, Search
 from dbmine.options import FORMS, RANKINGS, Options
@@ -58,8 +58,8 @@ class SignedMiner:
 
     def _sides(self, catalog: Catalog, context: Context, floor: int, length: int) -> Sides:
         floors = np.full(length + 1, floor, np.int64)
-        tree = grow_tree(catalog, floors, limits.search_budget(self.options), self.runner)
-        found = Found.concatenate(list_tree(tree, np.arange(len(catalog.counts), dtype=np.int32), self.runner))
+        by_rank = catalog._replace(codes=np.arange(len(catalog.counts), dtype=np.int32))
+        found = Found.concatenate(grow_lists(by_rank, floors, limits.search_budget(self.options), self.runner))
         found = found.take(np.argsort(found.lengths, kind="stable"))
         lists, counts = found.left, found.rows[:, COUNT].astype(np.int64)
         sides = Sides(lists.starts, lists.values, counts, counts.copy(), counts.astype(float))

@@ -22,8 +22,10 @@ def has_field(struct: pa.StructScalar, name: str) -> bool:
     return struct.type.get_field_index(name) >= 0
 
 
-def constant(value: int, size: int) -> npt.NDArray[np.int32]:
-    return np.full(size, value, np.int32)
+def constant(value: int, size: int) -> pa.Array:
+    """One run, which takes no memory however long it is."""
+    run = np.array([[size], [value]], np.int32)[:, : min(size, 1)]
+    return pa.RunEndEncodedArray.from_arrays(*map(pa.array, run))
 
 
 def rows(fields: dict[str, Any]) -> pa.StructArray:

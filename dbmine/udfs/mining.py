@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ from dbmine.udfs.inputs import Part
 from dbmine.watch import Watch
 
 Fields = dict[str, Any]
+
+ROW_GROUP = 122_880
 
 
 def _item_lists(found: Found, sizes: int, items: Array) -> pa.ListArray:
@@ -46,11 +49,11 @@ def found_fields(found: Found, baskets: int) -> Fields:
 
 
 def _itemsets(part: Part, options: Options, runner: Runner) -> list[Fields]:
-    return [found_fields(found, part.baskets.size) for found in mine_itemsets(part.baskets, options, runner)]
+    return runner.map(partial(found_fields, baskets=part.baskets.size), mine_itemsets(part.baskets, options, runner))
 
 
 def _rules(part: Part, options: Options, runner: Runner) -> list[Fields]:
-    return [found_fields(found, part.baskets.size) for found in mine_rules(part.baskets, options, runner)]
+    return runner.map(partial(found_fields, baskets=part.baskets.size), mine_rules(part.baskets, options, runner))
 
 
 def _weights(part: Part, options: Options) -> Array:
@@ -168,7 +171,7 @@ def _mine(
     labels: pa.StructScalar,
     holders: pa.StructScalar,
     selection: pa.Scalar,
-) -> list[pa.StructArray]:
+) -> tuple[list[pa.StructArray], Runner]:
     miner = miner_name.as_py()
     options, extent = resolve(miner, json.loads(given.as_py())), inputs.read_state(state)
     with progress_bar("Mining") as report:
@@ -184,14 +187,24 @@ def _mine(
             room -= sum(map(len, chunks))
     if not results and (reason := _why_empty(miner, options)):
         watch.notices.append(reason)
-    return results
+    return results, runner
 
 
 def mine(watch: Watch, *arguments: pa.Scalar) -> pa.Array:
-    chunks = [arrow.count_from_one(chunk) for chunk in _mine(watch, *arguments)] or [pa.nulls(0)]
+    chunks, runner = _mine(watch, *arguments)
+    chunks = runner.map(arrow.count_from_one, chunks) or [pa.nulls(0)]
     return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 
+def row_groups(chunks: list[pa.StructArray], runner: Runner) -> list[pa.StructArray]:
+    """DuckDB stores whole row groups as they come, and would copy anything smaller together on one thread."""
+    if not chunks:
+        return []
+    rows = pa.chunked_array(chunks)
+    groups = [rows.slice(first, ROW_GROUP).chunks for first in range(0, len(rows), ROW_GROUP)]
+    return runner.map(pa.concat_arrays, groups) if len(chunks) > 1 or len(groups) > 1 else chunks
+
+
 def hand_over(watch: Watch, *arguments: pa.Scalar) -> pa.Array:
-    watch.mined = _mine(watch, *arguments)
+    watch.mined = row_groups(*_mine(watch, *arguments))
     return pa.nulls(0)

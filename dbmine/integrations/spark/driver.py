@@ -29,7 +29,7 @@ from dbmine.miners.runner import Budget, Runner
 from dbmine.options import Options
 from dbmine.prefetch import present
 from dbmine.session import Connection, Relation
-from dbmine.udfs.mining import as_rows, found_fields
+from dbmine.udfs.mining import as_rows, found_fields, row_groups
 
 SHARD_ENTRIES = 20_000_000  # A shard receives up to a basket's length times this many.
 _ITEM_TYPES = (types.StringType, types.IntegralType, types.DateType, types.DecimalType, types.BooleanType)
@@ -138,7 +138,7 @@ def mine(
         if miner == "itemsets"
         else rules_of_tree(catalog, tree, thresholds, options, runner)
     )
-    chunks = [as_rows(found_fields(chunk, size)) for chunk in found if len(chunk)]
+    chunks = row_groups([as_rows(found_fields(chunk, size)) for chunk in found if len(chunk)], runner)
     header = connection.from_arrow(pa.table({"dbmine_names": pa.ListArray.from_arrays([0, len(names)], names)}))
     return present(connection, miner, chunks, header, [], "dbmine_mined").relation(connection)
 
