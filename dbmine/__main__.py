@@ -5,11 +5,11 @@ import sys
 
 
 class _Unneeded:
-    """The command line uses neither pandas nor SciPy, but pyarrow and numba import them wherever they are found."""
+    """The command line uses none of these, but pyarrow and numba import them wherever they are found."""
 
     @staticmethod
     def find_spec(name: str, path: object, target: object = None) -> None:
-        if name in ("pandas", "scipy"):
+        if name in ("pandas", "scipy", "cffi", "yaml"):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
 
 

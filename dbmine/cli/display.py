@@ -7,11 +7,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from dbmine.cli.writers import write_csv
 from dbmine.phrasing import say_side
 from dbmine.session import Relation
@@ -49,6 +44,11 @@ def _cell(row: dict[str, Any], column: str, brief: bool) -> str:
 
 def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) -> None:
     """With `brief`, rules are phrased and only their main measures shown."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     hidden = _DETAILS - {"coverage"} | {"support"} if "point" in result.columns else _DETAILS
     first = result.limit(most + 1).fetchall()
     shown = [place for place, column in enumerate(result.columns) if not (brief and column in hidden)]

@@ -35,7 +35,10 @@ def names_key_and_item(cells: list[str]) -> bool:
 
 
 def width(cells: list[str]) -> int:
-    return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)
+    size = len(cells)
+    while size and not cells[size - 1]:
+        size -= 1
+    return size
 
 
 def filled(cells: list[str]) -> list[str]:

@@ -24,6 +24,7 @@ from dbmine.sqltext import commas, literal, quote
 
 TABLE = "input"
 _OVERFLOW = "dbmine_overflow"
+_PADDING = " \t\u00a0"
 
 
 @dataclass(frozen=True)
@@ -142,10 +143,16 @@ def _totals_row(file: _TextFile, rows: str) -> list[str] | None:
     return cells if headers.is_totals_row(cells, file.sample[:-1]) else None
 
 
+def _trimmed(cell: str) -> str:
+    """DuckDB's trim is slow enough to be worth asking first."""
+    padded = " OR ".join([f"ascii({cell}) IN {tuple(map(ord, _PADDING))}", *(f"suffix({cell}, '{pad}')" for pad in _PADDING)])
+    return f"CASE WHEN {padded} THEN nullif(trim({cell}, '{_PADDING}'), '') ELSE {cell} END"
+
+
 def _create_table(db: Database, rows: str, separator: str, names: list[str], left_out: Lines) -> None:
     # One column more than expected takes the cells that a stray separator pushes past the last.
     columns = {f"c{place}": name for place, name in enumerate([*names, _OVERFLOW])}
-    cells = [f"nullif(trim({column}, ' \t\u00a0'), '')" for column in columns]
+    cells = list(map(_trimmed, columns))
     tests = [f"coalesce({commas(cells)}) IS NOT NULL"]
     for line in left_out:
         differences = (f"coalesce({cell}, '') != {literal(text)}" for cell, text in zip(cells, line, strict=False))
