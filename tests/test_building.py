@@ -102,6 +102,14 @@ def test_keys_and_items_keep_their_type_and_its_equality(db, value, lossless):
         assert one(db, "REFRESH MINING INDEX b; SELECT skipped_rows FROM b__mining_index") == 1
 
 
+def test_a_streamed_source_that_complains_leaves_the_transaction_alive(db, tmp_path):
+    (path := tmp_path / "baskets.csv").write_bytes("é,a".encode("latin-1"))
+    db.sql("BEGIN")
+    source = f"(SELECT basket, unnest(items) AS item FROM read_baskets('{path}'))"
+    fails(db, f"CREATE MINING INDEX b ON {source} BASKET basket ITEM item", "encoding")
+    assert rows(db, "SHOW MINING INDEXES") == []
+
+
 def test_a_default_collation_joins_keys_as_group_by_does(db):
     db.sql("SET default_collation = 'nocase'; CREATE TABLE t AS FROM (VALUES ('a', 1), ('A', 2)) t(k, i)")
     assert records(db, "CREATE MINING INDEX b ON t BASKET k ITEM i")[0]["baskets"] == 1
