@@ -216,7 +216,7 @@ def scan_if_cheaper(
     """Count the local items before `below` by walking the mask's rows, if that beats an intersection each."""
     if projection.row_length == 0:
         return False
-    scan_cost = count * (4 + projection.row_length / 2) + 2 * projection.words + below // 8
+    scan_cost = count * (9 + projection.row_length) + 2 * projection.words + below // 8
     if projection.vectors == projection.size and scan_cost > candidates * (3 + projection.words // 8):
         return False
     for local in range(below):

@@ -16,6 +16,7 @@ from dbmine.miners.lists import Lists
 from dbmine.miners.runner import Runner
 
 SPARE_WORDS = 1 << 22  # Bit vectors are kept for rare items too, as far as they fit in this.
+MOSTLY_DENSE = 32  # If one bit in this many is set, every item gets a vector, so common ones need no rows.
 MAX_STACK = 1 << 24
 MAX_FRAMES = 4096
 
@@ -26,10 +27,14 @@ def _vectors(words: int, allocate: Callable[..., Array] = np.empty) -> Array:
     return room[-room.ctypes.data // 8 % BLOCK :][:words]
 
 
-def make_catalog(baskets: Baskets, usable: Array, runner: Runner, **purpose: bool) -> Catalog:
-    """Rank the `usable` items, the most frequent first."""
+def rank_order(counts: Array, usable: Array) -> Array:
+    """The `usable` items, the most frequent first."""
     chosen = np.flatnonzero(usable)
-    return catalog_in_order(baskets, chosen[np.argsort(-baskets.counts[chosen], kind="stable")], runner, **purpose)
+    return chosen[np.argsort(-counts[chosen], kind="stable")]
+
+
+def make_catalog(baskets: Baskets, usable: Array, runner: Runner, **purpose: bool) -> Catalog:
+    return catalog_in_order(baskets, rank_order(baskets.counts, usable), runner, **purpose)
 
 
 def _leading(flags: Array) -> int:
@@ -44,7 +49,9 @@ def catalog_in_order(
     counts, starts = baskets.counts[order], baskets.holders.starts[order]
     words = words_for(baskets.size)
     dense = common = _leading(counts * COMMON >= baskets.size)
-    if counting:
+    if common and counts.sum() * MOSTLY_DENSE >= len(order) * baskets.size:
+        dense = len(order)
+    elif counting:
         dense = max(_leading(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
     bits = _vectors(dense * words, np.zeros)
     fill = partial(fill_bits, starts, counts, baskets.holders.values, words, bits)

@@ -20,7 +20,7 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.tree import ITEM, NODE_WIDTH, SUPPORT, Tree
 from dbmine.miners import limits
 from dbmine.miners.baskets import Baskets
-from dbmine.miners.catalogs import catalog_in_order
+from dbmine.miners.catalogs import catalog_in_order, rank_order
 from dbmine.miners.constraints import item_roles
 from dbmine.miners.itemsets import list_tree
 from dbmine.miners.lists import Lists, offsets
@@ -122,8 +122,7 @@ def mine(
             baskets = replace(baskets, roles=item_roles(options, names.to_pylist(), [None] * len(names)))
         thresholds = limits.make_thresholds(options, size, len(names))
         floors = thresholds.floors[: 2 if options.max_length == 1 else None]
-        usable = np.flatnonzero((counts >= floors[-1 if miner == "itemsets" else 2]) & (baskets.roles > 0))
-        order = usable[np.argsort(-counts[usable], kind="stable")]
+        order = rank_order(counts, (counts >= floors[-1 if miner == "itemsets" else 2]) & (baskets.roles > 0))
         budget: Budget = limits.result_budget(options, miner) if miner == "itemsets" else limits.search_budget(options)
         shards = shards or max(_cores(frame), math.ceil(counts[order].sum() / SHARD_ENTRIES))
         tree = _grow(
