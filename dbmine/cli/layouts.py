@@ -190,7 +190,7 @@ def _item_value(db: Database, layout: Layout) -> str:
     item = item if item.lower() in ("item", "items") or item.startswith('"') else quote(item)
     if layout.kind == "long":
         return f"CASE WHEN {item}::VARCHAR NOT IN {literal(layout.missing)} THEN {item} END" if layout.missing else item
-    if db.sql(f"SELECT {item} FROM {TABLE}").types[0].id not in ("list", "array"):
+    if not _is_list(db, layout.item or ""):
         item = _split_cell(f"{item}::VARCHAR", layout.list_separator or ",")
     if layout.missing:
         return f"list_filter({item}, lambda cell: cell::VARCHAR NOT IN {literal(layout.missing)})"

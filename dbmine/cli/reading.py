@@ -145,7 +145,9 @@ def _totals_row(file: _TextFile, rows: str) -> list[str] | None:
 
 def _trimmed(cell: str) -> str:
     """DuckDB's trim is slow enough to be worth asking first."""
-    padded = " OR ".join([f"ascii({cell}) IN {tuple(map(ord, _PADDING))}", *(f"suffix({cell}, '{pad}')" for pad in _PADDING)])
+    padded = " OR ".join(
+        [f"ascii({cell}) IN {tuple(map(ord, _PADDING))}", *(f"suffix({cell}, '{pad}')" for pad in _PADDING)]
+    )
     return f"CASE WHEN {padded} THEN nullif(trim({cell}, '{_PADDING}'), '') ELSE {cell} END"
 
 

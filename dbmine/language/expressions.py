@@ -23,7 +23,6 @@ def _reference() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 
-@cache
 def _ask(query: str) -> list[Any]:
     with _asking:
         return _reference().execute(query).fetchall()
@@ -41,7 +40,7 @@ def syntax_error(sql: str) -> str | None:
 
 class _Functions(NamedTuple):
     aggregates: set[str]
-    steady: set[str]  # Those whose result depends on their arguments alone.
+    steady: set[str]  # Those whose result depends on their arguments alone, and syntax that looks like a call.
 
 
 @cache
@@ -55,9 +54,11 @@ def _functions() -> _Functions:
         return names
 
     changeable = {name for name, _, stability, _ in functions if stability not in (None, "CONSISTENT")}
+    syntax = {name for (name,) in _ask("SELECT keyword_name FROM duckdb_keywords()")} | {"ifnull", "try", "decimal"}
     return _Functions(
         aggregates=with_wrappers({name for name, kind, *_ in functions if kind == "aggregate"}),
-        steady={name for name, *_ in functions} - with_wrappers(changeable | {"getvariable", "current_setting"}),
+        steady={name for name, *_ in functions} - with_wrappers(changeable | {"getvariable", "current_setting"})
+        | syntax,
     )
 
 
@@ -98,6 +99,5 @@ def columns_in(sql: str, table: str = "") -> list[str]:
 
 def changeable_call(sql: str) -> str | None:
     """A function in the expression that may answer differently on another day: now(), a variable, a user's macro."""
-    syntax = {name for (name,) in _ask("SELECT keyword_name FROM duckdb_keywords()")} | {"ifnull", "try", "decimal"}
     clock = {token.value.lower() for token in tokenize(sql) if re.fullmatch(_CLOCK_WORDS, token.key)}
-    return min(_calls(sql) - _functions().steady - syntax | clock, default=None)
+    return min(_calls(sql) - _functions().steady | clock, default=None)

@@ -27,7 +27,7 @@ class Query:
     sql: str
     only_reads: bool
     parameters: Parameters = None
-    must_run: bool = False  # It is not the script's last, so nobody will read it.
+    must_run: bool = False  # It cannot stay lazy: nobody will read it, or it reads tables that will be gone.
     # The MINE statements that can run ahead of this one, and the SQL before, between and after them.
     minings: tuple[Mine, ...] = ()
     around: tuple[str, ...] = ()
