@@ -330,7 +330,8 @@ def test_the_callers_settings_change_no_answer(shop, setting):
         ("BASKET 1 ITEM 1 KEEP (v)", "[]::INT[]", "NULL"),
         ("COLUMNS (v)", "INTERVAL 1 MONTH", "INTERVAL 30 DAY"),
         *(
-            (shape, "'0000000000000000'", "'0000000900000005'")
+            (shape, *edit)
+            for edit in (("'0000000000000000'", "'0000000900000005'"), ("'milk' COLLATE NOCASE", "'MILK'"))
             for shape in (
                 "BASKET v ITEM 1",
                 "BASKET 1 ITEM v",
@@ -351,6 +352,30 @@ def test_labels_of_zoned_times_follow_the_zone(db):
     db.sql("SET TimeZone = 'UTC'; CREATE TABLE t AS SELECT TIMESTAMPTZ '2020-01-01 02:00:00+00' AS z")
     db.sql("CREATE MINING INDEX b ON t COLUMNS (z BINS ['2020-01-01', '2020-02-01']); SET TimeZone = 'America/Lima'")
     assert one(db, "REFRESH MINING INDEX b; SELECT value FROM index_items('b')") == "(-inf, 2020-01-01)"
+
+
+@pytest.mark.parametrize(
+    ("kept", "follows"),
+    [
+        ("min(z::DATE)", True),
+        ("hour(max(z))", True),
+        ("min(to_timestamp(n)::DATE)", True),
+        ("min(t::TIMESTAMPTZ)", True),
+        ("arg_min(n, z)", False),
+        ("min(z) AS z, sum(n * 2)", False),
+    ],
+)
+def test_a_kept_aggregate_is_stale_in_another_zone_if_it_follows_the_zone(db, kept, follows):
+    shape = f"BASKET 1 ITEM 1 KEEP ({kept} AS v)"
+    db.sql(f"""
+        SET TimeZone = 'UTC';
+        CREATE TABLE t AS SELECT TIMESTAMPTZ '2020-01-01 02:00:00+00' AS z, TIMESTAMP '2020-01-01' AS t, 0 AS n;
+        CREATE MINING INDEX b ON t {shape};
+        SET TimeZone = 'America/Lima';
+        CREATE MINING INDEX rebuilt ON t {shape}
+    """)
+    assert records(db, "REFRESH MINING INDEX b")[0]["baskets_written"] == follows
+    assert rows(db, "FROM matching_baskets('b', [])") == rows(db, "FROM matching_baskets('rebuilt', [])")
 
 
 def test_a_refresh_renumbers_keyless_rows(db):

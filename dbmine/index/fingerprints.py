@@ -1,5 +1,6 @@
 """Hashes that change when a source's values do. Summed over rows, they ignore order and add up by parts."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -10,6 +11,8 @@ from dbmine.sqltext import commas, quote
 _WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|VARIANT|\]"
 # In these, edits to the 8th and 16th bytes can cancel in DuckDB's hash. They cannot once the bytes are shifted too.
 _STRINGS = "VARCHAR|BLOB|JSON|BIT"
+_BARE_CALL = r'\w+\([\w\s".,*]*\)'
+_MAKES_ZONED = r"(?i)time(stamp)?tz|time\s*zone|to_timestamp|strptime"
 
 
 class Totals(NamedTuple):
@@ -28,7 +31,7 @@ def _is_typed(value: str, pattern: str) -> str:
 
 
 def _text_hash(value: str) -> str:
-    text = f"{value}::VARCHAR"
+    text = f"{value}::VARCHAR COLLATE C"  # Under another collation, DuckDB would not see an edit to the letter case.
     return f"CASE WHEN strlen({text}) > 12 THEN hash({text}, concat('    ', {text})) ELSE hash({text}) END"
 
 
@@ -72,11 +75,22 @@ def placed_hash(reading: Reading) -> str:
     return _row_hash(reading) if reading.shape.keys else _combined(["dbmine_key_0", _row_hash(reading)])
 
 
+def _zone_followers(reading: Reading) -> list[str]:
+    """Values that are hashed before a label or an aggregate is made of them. If zoned, they follow the session."""
+    values = ["dbmine_value"] * reading.shape.wide
+    for entry, aggregate in reading.kept:
+        if aggregate and not re.fullmatch(_BARE_CALL, entry.sql):
+            values += [f"dbmine_inputs.{quote(name)}" for name in reading.columns_of(entry)]
+            values += ["NULL::TIMESTAMPTZ"] * bool(re.search(_MAKES_ZONED, entry.sql))
+    return values
+
+
 def fingerprint(reading: Reading, rows: str, hierarchy: str | None) -> str:
     """One row that stands for every value that the index uses."""
     types = f"typeof(first(row({commas(reading.columns)})))"
-    if reading.shape.wide:  # The label of a time with a zone follows the session's zone.
-        types += f" || CASE WHEN contains({types}, 'TIME ZONE') THEN current_setting('TimeZone') ELSE '' END"
+    if followers := _zone_followers(reading):
+        zoned = _is_typed(f"first(row({commas(followers)}))", "TIME ZONE")
+        types += f" || CASE WHEN {zoned} THEN current_setting('TimeZone') ELSE '' END"
     edge = _combined([_value_hash("child"), _value_hash("parent")])
     edges = f"coalesce(sum({edge}), 0) || typeof(first((child, parent)))"
     return f"""SELECT {{

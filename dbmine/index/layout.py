@@ -60,7 +60,8 @@ def damaged(name: Name, cause: str, refreshable: bool = True) -> Error:
 
 def stale(name: Name) -> Error:
     return Error(
-        f"The source of the mining index {show_name(name)} has changed since it was indexed."
+        f"The source of the mining index {show_name(name)} has changed since it was indexed, or reads differently"
+        " in this session's time zone."
         f" Run REFRESH MINING INDEX {show_name(name)}, or mine the index as it was built with snapshot = true."
         " If this recurs straight after a refresh, the source does not repeat exactly (random(), now(), sums of"
         " floats): store it in a table and index that, or use snapshot."

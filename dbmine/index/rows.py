@@ -65,7 +65,7 @@ class Reading:
     def has_key(self) -> str:
         return " AND ".join(f"{key} IS NOT NULL" for key in self._own_keys)
 
-    def _columns_in(self, entry: Expression) -> list[str]:
+    def columns_of(self, entry: Expression) -> list[str]:
         return [entry.column] if entry.column and "." not in entry.sql else columns_in(entry.sql, self.table)
 
     def _cells(self) -> str:
@@ -73,7 +73,7 @@ class Reading:
         fields = [f"{quote(column.expression.name)} := {column.expression.sql}" for column in shape.columns]
         if shape.star:
             bare = [entry for entry in (*(column.expression for column in shape.columns), *shape.keep) if entry.column]
-            used = [name for entry in (*bare, *shape.keys) for name in self._columns_in(entry)]
+            used = [name for entry in (*bare, *shape.keys) for name in self.columns_of(entry)]
             hidden = _distinct([*shape.excluded, *used, *self.groups])
             fields.append(f"*COLUMNS(*{f' EXCLUDE ({commas(map(quote, hidden))})' * bool(hidden)})")
         return f"struct_pack({commas(fields)})"
@@ -85,7 +85,7 @@ class Reading:
         for entry in aggregates:
             if has_subquery(entry.sql):
                 raise Error(f"The aggregate {entry.name} in KEEP holds a subquery. Join that table in the source.")
-        return _distinct([name for entry in aggregates for name in self._columns_in(entry)])
+        return _distinct([name for entry in aggregates for name in self.columns_of(entry)])
 
     @cached_property
     def columns(self) -> dict[str, str]:
