@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 import dbmine
-from dbmine.index import layout
+from dbmine.index import changes, layout
 
 SHAPES = [
     "BASKET k ITEM i KEEP (sum(n) AS total)",
@@ -142,6 +142,13 @@ def test_small_segments_are_merged(db):
     for key in range(1, 9):
         written(db, f"INSERT INTO t VALUES ({key}, 0)")
     assert rows(db, "SELECT len(segments) <= 6, baskets FROM b__mining_index") == [(True, 9)]
+
+
+def test_full_segments_are_not_merged_beside_a_huge_basket(db, monkeypatch):
+    monkeypatch.setattr(changes, "FEW_ROWS", 0)
+    db.sql("CREATE TABLE t AS SELECT least(n, 30) AS k, n AS i FROM range(200) r(n)")
+    db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
+    assert written(db, "INSERT INTO t VALUES (99, 0)") == 1
 
 
 def test_a_refused_refresh_keeps_the_old_index(shop):

@@ -12,14 +12,19 @@ from dbmine.index.staging import Stage
 from dbmine.sqltext import commas, literal, quote
 
 RECENT_SHARE = 8  # Late lines are first sought in the newest segments that hold up to one in this many rows.
+FEW_ROWS = 10_000
 
 Guess = tuple[list[Segment], str]  # The segments to keep, and a condition for the source's rows that they lack.
 
 
 def _mergeable(segments: list[Segment]) -> list[Segment]:
     """The small segments that refreshes have left, once there are enough of them to slow mining down."""
-    largest = max((segment.rows for segment in segments), default=0)
-    small = [segment for segment in segments if segment.rows * 4 <= largest or segment.rows < 10_000]
+    rows = max((segment.rows for segment in segments), default=0)
+    baskets = max((segment.baskets for segment in segments), default=0)
+    # Small both ways, since merging segments that are full in either would only make the same ones again.
+    small = [
+        part for part in segments if (part.rows * 4 <= rows and part.baskets * 4 <= baskets) or part.rows < FEW_ROWS
+    ]
     return small if len(small) >= layout.MAX_SMALL_SEGMENTS else []
 
 
@@ -77,11 +82,13 @@ class Changes:
             return
         if has_grown and not merged:
             yield lasting, self._after(lasting)
-        if len(self.segments) > 1 and (first := self._first_recent()):
+        if len(self.segments) > 1 and (first := self._first_recent()) is not None:
             older, recent = self.segments[:first], self.segments[first:]
             if not set(older) & set(merged):
                 after = self._after(older)
                 kept = [segment for segment in self._unchanged(recent, after) if segment in lasting]
                 yield older + kept, f"{after} AND {self._outside(kept)}"
-        if kept := lasting if has_grown and len(lasting) == 1 else self._unchanged(lasting, "true"):
+        # With one segment, checking it would cost as much as trying it.
+        kept = lasting if has_grown and len(lasting) == 1 else self._unchanged(lasting, "true")
+        if kept:
             yield kept, self._outside(kept)
