@@ -12,6 +12,9 @@ from dbmine.sqltext import literal
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 
+_SIZED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET", "PANDAS_SCAN", "PYTHON_ARROW_SCAN", "RANGE"}
+_SIZED_STEPS = _SIZED_SCANS | {"PROJECTION", "FILTER", "UNION"}
+
 
 # DuckDB looks for unknown table names among its caller's variables, hence the unlikely ones here.
 def relation(dbmine_connection: Connection, dbmine_sql: str, dbmine_parameters: Any = None) -> Relation:
@@ -47,10 +50,13 @@ def batches(connection: Connection, sql: str, rows: int) -> Iterator[Iterator[An
         yield read(reader)
 
 
-def estimated_rows(connection: Connection, sql: str) -> int:
-    """The optimiser's guess at the largest step of a query, which it does not run."""
+def known_rows(connection: Connection, sql: str) -> int | None:
+    """The most rows that a query can give, if it only scans sources that know their size. It is not run."""
     plans = "".join(row[1] for row in execute(connection, f"EXPLAIN (FORMAT json) {sql}"))
-    return max(map(int, re.findall(r'"Estimated Cardinality": "(\d+)"', plans)), default=0)
+    if '"Filters"' in plans or not _SIZED_STEPS.issuperset(re.findall(r'"name": "(\w+)', plans)):
+        return None
+    rows = max(map(int, re.findall(r'"Estimated Cardinality": "(\d+)"', plans)), default=0)
+    return rows if rows > 1 else None  # A stream claims one row.
 
 
 def probe(connection: Connection, query: str) -> Relation:

@@ -110,6 +110,30 @@ def test_a_streamed_source_that_complains_leaves_the_transaction_alive(db, tmp_p
     assert rows(db, "SHOW MINING INDEXES") == []
 
 
+@pytest.mark.parametrize("views", ["produce_arrow_string_view", "arrow_output_list_view", "both"])
+@pytest.mark.parametrize("shape", ["k ITEM l[1]", "(k, 1 AS one) ITEMS l", "k ITEMS l", "k ITEMS l::VARCHAR[1]"])
+def test_rows_with_no_key_are_skipped_under_arrows_view_types(db, views, shape):
+    db.sql("SET arrow_output_version = '1.5'")
+    for name in ("produce_arrow_string_view", "arrow_output_list_view"):
+        db.sql(f"SET {name} = {views in (name, 'both')}")
+    db.sql(f"CREATE MINING INDEX b ON (FROM (VALUES (NULL, ['a']), ('x', ['b'])) t(k, l)) BASKET {shape}")
+    assert rows(db, "SELECT item, skipped_rows FROM index_items('b'), b__mining_index") == [("b", 1)]
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["t", "(FROM t WHERE i > 0)", "(SELECT k, unnest(range(20)) AS i FROM range(10) r(k))", "'{}'", "stream"],
+)
+def test_a_large_source_takes_several_passes_whatever_duckdb_estimates(db, monkeypatch, tmp_path, source):
+    path = tmp_path / "t.csv.gz"
+    db.sql(f"CREATE TABLE t AS SELECT n % 10 AS k, n % 20 AS i FROM range(200) r(n); COPY t TO '{path}'")
+    db.register("stream", db.sql("FROM t").to_arrow_table().to_reader())
+    monkeypatch.setattr(layout, "LEAST_PASS_CELLS", 150)
+    monkeypatch.setattr(layout, "BYTES_PER_CELL", 2**63)
+    db.sql(f"CREATE TEMP MINING INDEX b ON {source.format(path)} BASKET k ITEM i")
+    assert rows(db, "SELECT len(segments), baskets FROM b__mining_index") == [(2, 10)]
+
+
 def test_a_default_collation_joins_keys_as_group_by_does(db):
     db.sql("SET default_collation = 'nocase'; CREATE TABLE t AS FROM (VALUES ('a', 1), ('A', 2)) t(k, i)")
     assert records(db, "CREATE MINING INDEX b ON t BASKET k ITEM i")[0]["baskets"] == 1

@@ -70,9 +70,10 @@ def draft_all(stage: Stage) -> tuple[Contents, Draft]:
     """Read the source once: straight into segments if one look at each row is enough, and otherwise into a copy."""
     reading, rows, draft = stage.reading, stage.source, Draft()
     one_look = stage.streamed and reading.shape.kind == "ITEM" and not reading.kept
-    if one_look:
-        stage.cells = session.estimated_rows(stage.connection, f"FROM {rows}")
-    if not one_look or stage.cells > stage.pass_cells:
+    size = session.known_rows(stage.connection, f"FROM {rows}") if one_look else None
+    if size is not None and size <= stage.pass_cells:
+        stage.cells = size
+    else:
         rows = stage.copy()
     bins = stage.name_items(rows)
     add_segments(stage, rows, draft)

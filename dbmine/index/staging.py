@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -32,6 +32,12 @@ def _lenient() -> Iterator[watch.Watch]:
         raise listener.errors[0]
 
 
+class _Survey(NamedTuple):
+    threads: int
+    memory_limit: int | None
+    types: list[str | None]  # Of each key and the item. Text under a collation has none.
+
+
 @dataclass
 class Stage:
     connection: Connection
@@ -48,29 +54,29 @@ class Stage:
         return self.itemising.reading
 
     @cached_property
-    def _survey(self) -> tuple[int, int | None, list[str | None]]:
-        """Settings, and the types of the keys and the item. Text under a collation has none. No row is read."""
+    def _survey(self) -> _Survey:
+        """No row is read."""
         item = {"ITEM": "dbmine_value", "ITEMS": "dbmine_value[1]"}.get(self.reading.shape.kind, "NULL")
         binary = "current_setting('default_collation') = '' AND get_type({0}) = get_type(''::VARCHAR)"
         kind = f"CASE WHEN typeof({{0}}) != 'VARCHAR' OR ({binary}) THEN typeof({{0}}) END"
         types = commas(kind.format(f"first({column})") for column in (*self.reading.keys, item))
         memory = "try(parse_formatted_bytes(current_setting('memory_limit')))"
         nothing = f"(FROM {self.reading.keyed(self.source)} LIMIT 0)"
-        return self.value(f"SELECT (current_setting('threads'), {memory}, [{types}]) FROM {nothing}")
+        return _Survey(*self.value(f"SELECT (current_setting('threads'), {memory}, [{types}]) FROM {nothing}"))
 
     @property
     def threads(self) -> int:
-        return self._survey[0]
+        return self._survey.threads
 
     @property
     def pass_cells(self) -> int:
         """How many pairs to hold at once. They are outside DuckDB's memory, and get as much again."""
-        return max((self._survey[1] or 2**63) // layout.BYTES_PER_CELL, layout.LEAST_PASS_CELLS)
+        return max((self._survey.memory_limit or 2**63) // layout.BYTES_PER_CELL, layout.LEAST_PASS_CELLS)
 
     @cached_property
     def streamed(self) -> dict[str, str]:
         """The type of each key and of `item`, if the rows can be numbered as they stream by."""
-        types = [kind for kind in self._survey[2] if kind and re.fullmatch(_STREAMED_TYPES, kind)]
+        types = [kind for kind in self._survey.types if kind and re.fullmatch(_STREAMED_TYPES, kind)]
         names = (*self.reading.keys, "item")
         return {} if self.itemising.is_mapped or len(types) < len(names) else dict(zip(names, types, strict=True))
 

@@ -23,7 +23,7 @@ Piece = tuple[Array, Array, Array, Array]
 POLL_SECONDS = 0.02
 BATCHES_PER_THREAD = 16
 SMALL_JOB = 5_000  # Below this many entries, handing out batches costs more than it saves.
-MAX_ITEMS = 2**31 - 1  # Arrow lists have 32-bit offsets.
+MAX_LISTED = 2**31 - 1  # Arrow lists have 32-bit offsets.
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class Runner:
         def enforce_budget() -> None:
             used = sum(worker.used() for worker in workers)
             assert isinstance(used, np.ndarray)
-            if used[ROWS] > budget.rows or max(used[LEFT], used[RIGHT]) > MAX_ITEMS:
+            if used[ROWS] > budget.rows or max(used[LEFT], used[RIGHT]) > MAX_LISTED:
                 raise TooLarge(budget.rows_advice)
             if used[VISITED] > budget.visits or any(worker.sink.state[STATUS] == TOO_DEEP for worker in workers):
                 raise TooLarge(budget.visits_advice)
