@@ -159,7 +159,7 @@ def per_country():
     )
     peer = PyfimFpgrowth(None)
     peer.item_type = pa.string()
-    for support in (0.01, 0.005):
+    for support in (0.01, 0.005, 0.002):
 
         def loop(support=support):
             found = []
