@@ -30,6 +30,7 @@ class Question:
 class Contender:
     def __init__(self, question):
         self.question, self.connection = question, duckdb.connect()
+        self.connection.execute("SET enable_progress_bar = false")
 
     @staticmethod
     def answers(question):

@@ -15,7 +15,7 @@ from benchmarks import datasets
 from benchmarks.harness import MEGABYTE, Table, isolated, peak_megabytes, seconds, times, wanted
 from benchmarks.peers import PyfimEclat, PyfimFpgrowth, Question
 
-MILLIONS = (1, 10, 100)
+MILLIONS = (1, 10, 30, 100)
 SUPPORT, CONFIDENCE = 0.00005, 0.05
 INDEX = "CREATE OR REPLACE MINING INDEX baskets ON {} BASKET basket ITEM item"
 OPTIONS = f"min_support = {SUPPORT}, min_confidence = {CONFIDENCE}"
@@ -33,6 +33,7 @@ def _generate(path, millions):
 
 def _ours(path, millions):
     db = dbmine.connect(path, config={"memory_limit": "2GB"})
+    db.sql("SET enable_progress_bar = false")
     db.sql(
         f"{INDEX.format('(FROM lines LIMIT 200000)')}; {MINE.replace(str(SUPPORT), '0.001')}; DROP MINING INDEX baskets"
     )
