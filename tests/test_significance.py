@@ -70,7 +70,8 @@ def test_planted_rules_are_found(db, method):
     assert "P=>QR" in rules(db, f"MINE PARETO RULES FROM b WITH (method = '{method}')")
 
 
-def test_a_seed_repeats_at_any_thread_count_and_row_order(db):
+def test_a_seed_repeats_at_any_thread_count_and_row_order(db, monkeypatch):
+    monkeypatch.setattr("dbmine.miners.pareto.evolution.ENTRIES_PER_STEP", 1)  # So that threads share even this little.
     baskets = [basket | ({"P", "Q"} if {"a", "b"} <= basket else set()) for basket in independent(2, 8000)]
     question = "MINE PARETO RULES FROM b WITH (method = 'evolve', seed = ?, population = 8, generations = 3)"
     answers = []

@@ -237,42 +237,46 @@ def _bear(habitat: Habitat, offspring: Array, born: int, parent: Array, place: i
 
 
 @kernel
-def neighbours(habitat: Habitat, parents: Array, breadth: int, offspring: Array) -> int:
-    """Local search: each drop and side change, and the `breadth` likeliest additions and replacements."""
-    born, items, tally, counts = 0, habitat.items, habitat.tally, habitat.catalog.counts
-    for parent in parents:
-        length = _length(parent)
+def likely_companions(habitat: Habitat, itemsets: Array, companions: Array, first: int, last: int) -> None:
+    """The likeliest items to add to each itemset. `companions` arrives filled with ABSENT."""
+    tally, counts = habitat.tally, habitat.catalog.counts
+    for row in range(first, last):
+        items = itemsets[row, : _length(itemsets[row])]
+        holders, floor = _count_companions(habitat, items), habitat.limits.floors[len(items) + 1]
+        for turn in range(companions.shape[1]):
+            # By turns: the item that loses the fewest of these baskets, and the one most peculiar to them.
+            best, best_score = -1, 0.0
+            for item in range(len(tally)):
+                if tally[item] >= floor:
+                    score = tally[item] / (counts[item] if turn & 1 else holders)
+                    if score >= best_score:
+                        best, best_score = item, score
+            if best < 0:
+                break
+            tally[best], companions[row, turn] = 0, best
+
+
+@kernel
+def neighbours(habitat: Habitat, parents: Array, companions: Array, offspring: Array) -> int:
+    """Local search: each drop and side change, and in each place the companions of the parent's other items."""
+    born = 0
+    for row in range(len(parents)):
+        parent, length = parents[row], _length(parents[row])
         for place in range(min(length + 1, len(parent))):
             if place < length:
                 born = _bear(habitat, offspring, born, parent, place, ABSENT)
                 born = _bear(habitat, offspring, born, parent, place, parent[place] ^ 1)
-            size = 0
-            for index in range(length):
-                items[size] = parent[index] >> 1
-                size += index != place
-            holders = _count_companions(habitat, items[:size])
-            floor = habitat.limits.floors[size + 1]
-            for turn in range(breadth):
-                # By turns: the item that loses the fewest of these baskets, and the one most peculiar to them.
-                best, best_score = -1, 0.0
-                for item in range(len(tally)):
-                    if tally[item] >= floor:
-                        score = tally[item] / (counts[item] if turn & 1 else holders)
-                        if score >= best_score:
-                            best, best_score = item, score
-                if best < 0:
-                    break
-                tally[best] = 0
-                born = _bear(habitat, offspring, born, parent, place, 2 * best)
-                born = _bear(habitat, offspring, born, parent, place, 2 * best + 1)
+            for item in companions[row * len(parent) + place]:
+                for side in range(2 if item != ABSENT else 0):
+                    born = _bear(habitat, offspring, born, parent, place, 2 * item + side)
     return born
 
 
 @kernel
-def strong_pairs(habitat: Habitat, offspring: Array) -> int:
-    """Initialisation: each item with the partner that it overlaps most, and with the one it implies most."""
-    born, items, tally, counts = 0, habitat.items, habitat.tally, habitat.catalog.counts
-    for item in range(len(counts)):
+def closest_partners(habitat: Habitat, partners: Array, first: int, last: int) -> None:
+    """For each item, the one that it overlaps most and the one that it implies most; itself if there is none."""
+    items, tally, counts = habitat.items, habitat.tally, habitat.catalog.counts
+    for item in range(first, last):
         items[0] = item
         _count_companions(habitat, items[:1])
         closest = likeliest = item
@@ -282,7 +286,15 @@ def strong_pairs(habitat: Habitat, offspring: Array) -> int:
                     closest = other
                 if tally[other] > tally[likeliest]:
                     likeliest = other
-        for partner in (closest, likeliest):
+        partners[item, 0], partners[item, 1] = closest, likeliest
+
+
+@kernel
+def strong_pairs(habitat: Habitat, partners: Array, offspring: Array) -> int:
+    """Initialisation: each item with each of its partners, both ways round."""
+    born = 0
+    for item in range(len(partners)):
+        for partner in partners[item]:
             for side in range(2):
                 for index in range(offspring.shape[1]):
                     offspring[born, index] = ABSENT

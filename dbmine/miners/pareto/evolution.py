@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from dbmine.kernels.genes import ABSENT, Habitat
 from dbmine.kernels.sink import COUNT, LEFT_COUNT, LEFT_SIZE, RIGHT_COUNT, RIGHT_SIZE, RULE_WIDTH
 from dbmine.kernels.thresholds import Thresholds
 from dbmine.miners.baskets import Baskets
-from dbmine.miners.catalogs import make_scratch
+from dbmine.miners.catalogs import entry_count, make_scratch
 from dbmine.miners.found import Found
 from dbmine.miners.pareto.directions import fitness, uniform_directions
 from dbmine.miners.pareto.objectives import OBJECTIVES, non_dominated, to_points
@@ -23,6 +24,7 @@ from dbmine.options import Options
 STALL_GENERATIONS = 30
 EVALUATIONS_PER_PLACE = 25  # The budget is this many times population x generations.
 NEIGHBOURHOOD = 4
+ENTRIES_PER_STEP = 500  # A tally of every item costs about one step for this many of the catalog's entries.
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,7 @@ class Evolution:
         self.budget = EVALUATIONS_PER_PLACE * options.population * options.generations
         self.evaluated: set[bytes] = set()
         self.explored: set[bytes] = set()
+        self.companions: dict[bytes, Array] = {}
         self.archive = Population(
             np.empty((0, self.width), np.int32), np.empty((0, 3), np.int64), np.empty((0, len(OBJECTIVES)))
         )
@@ -95,7 +98,8 @@ class Evolution:
     def run(self) -> Found:
         """Section 3.10."""
         size, generations = self.options.population, self.options.generations
-        pairs = self.breed(genes.strong_pairs, 4 * len(self.habitat.catalog.counts))
+        partners = self.survey(genes.closest_partners, len(self.habitat.catalog.counts), 2)
+        pairs = self.breed(genes.strong_pairs, 2 * partners.size, partners)
         self.budget += len(pairs)
         reserve = self.evaluate(np.concatenate([pairs, self.breed(genes.sample_baskets, size)]))
         population, stalled = self.select_survivors(reserve), 0
@@ -118,6 +122,18 @@ class Evolution:
     def breed(self, operator: Callable[..., int], most: int, *arguments: Any) -> Array:
         offspring = np.empty((most, self.width), np.int32)
         return offspring[: operator(self.habitat, *arguments, offspring)]
+
+    def survey(self, search: Callable[..., None], rows: int, width: int, *arguments: Array) -> Array:
+        """Find up to `width` items for each row. These searches draw no random number, so threads can share them."""
+        habitat, found = self.habitat, np.full((rows, width), ABSENT, np.int32)
+
+        def start() -> Callable[[int, int], None]:
+            items, tally = np.empty_like(habitat.items), np.empty_like(habitat.tally)
+            own = habitat._replace(scratch=make_scratch(habitat.catalog), items=items, tally=tally)
+            return partial(search, own, *arguments, found)
+
+        self.runner.each(start, rows, rows * entry_count(habitat.catalog) // ENTRIES_PER_STEP)
+        return found
 
     def count(self, chromosomes: Array) -> Array:
         """Section 3.1: counts come from the index, never from a scan of the baskets."""
@@ -203,8 +219,15 @@ class Evolution:
         return np.concatenate(parents), reserve[np.union1d(*remaining)]
 
     def local_search(self, parents: Array) -> Array:
-        most = len(parents) * self.width * (2 + 2 * NEIGHBOURHOOD)
-        return self.breed(genes.neighbours, most, parents, NEIGHBOURHOOD)
+        """Many rules share their items, so each itemset's companions are sought only once."""
+        items = np.where(parents == ABSENT, ABSENT, parents >> 1)
+        but_one = np.sort(np.where(np.eye(self.width, dtype=bool), ABSENT, items[:, None])).reshape(-1, self.width)
+        keys = _keys(but_one)
+        new = {key: place for place, key in enumerate(keys) if key not in self.companions}
+        found = self.survey(genes.likely_companions, len(new), NEIGHBOURHOOD, but_one[list(new.values())])
+        self.companions.update(zip(new, found, strict=True))
+        companions = np.array([self.companions[key] for key in keys], np.int32).reshape(-1, NEIGHBOURHOOD)
+        return self.breed(genes.neighbours, len(keys) * (2 + 2 * NEIGHBOURHOOD), parents, companions)
 
     def decode(self, population: Population) -> Found:
         """Section 3.3."""
