@@ -68,8 +68,6 @@ class Database:
                 if not watch.errors:
                     kind = Unbound if isinstance(error, duckdb.BinderException) else Error
                     raise kind(explain_failure(self.connection, error, sql, watch)) from error
-        if watch.errors:
-            raise watch.errors[0]
         self._notices += watch.notices
 
     def _run(self, query: Query) -> Relation:

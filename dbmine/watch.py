@@ -47,6 +47,7 @@ _by_token: dict[int, Watch] = {}
 
 @contextmanager
 def watching(lenient: bool) -> Iterator[Watch]:
+    """If a UDF complained and the block raised nothing, the first complaint is raised as it ends."""
     watch = Watch(lenient)
     _by_token[watch.token] = watch
     previous = _current.set(watch)
@@ -55,6 +56,8 @@ def watching(lenient: bool) -> Iterator[Watch]:
     finally:
         _current.reset(previous)
         del _by_token[watch.token]
+    if watch.errors:
+        raise watch.errors[0]
 
 
 def current() -> Watch:

@@ -102,7 +102,7 @@ def test_keys_and_items_keep_their_type_and_its_equality(db, value, lossless):
         assert one(db, "REFRESH MINING INDEX b; SELECT skipped_rows FROM b__mining_index") == 1
 
 
-def test_a_streamed_source_that_complains_leaves_the_transaction_alive(db, tmp_path):
+def test_a_source_that_complains_leaves_the_transaction_alive(db, tmp_path):
     (path := tmp_path / "baskets.csv").write_bytes("é,a".encode("latin-1"))
     db.sql("BEGIN")
     source = f"(SELECT basket, unnest(items) AS item FROM read_baskets('{path}'))"

@@ -58,7 +58,7 @@ def join_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
         GROUP BY dbmine_position // {layout.SEGMENT_BASKETS} ORDER BY min(dbmine_position) ASC""",
     )
     pairs = itemising.entries(f"({itemising.cells(rows)})", "dbmine_grouped", "dbmine_items")
-    with stage.batches(pairs, BATCH_ROWS) as batches:
+    with session.batches(stage.connection, pairs, BATCH_ROWS) as batches:
         for batch in batches:
             entries.add(*(column.to_numpy().view(np.uint32) for column in batch.columns))
             stage.advance(entries.count)
@@ -132,7 +132,7 @@ def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
         orders = commas(f"{key}, 'ASC NULLS LAST'" for key in reading.keys)
         columns.append(f"create_sort_key({orders}) AS {_ALL_KEYS}")
     size = BATCH_LISTS if reading.shape.kind == "ITEMS" else BATCH_ROWS
-    with stage.batches(f"SELECT {commas(columns)} FROM {rows}", size) as batches:
+    with session.batches(stage.connection, f"SELECT {commas(columns)} FROM {rows}", size) as batches:
         scan.run(batches, stage)
     keys = pa.Table.from_batches(scan.baskets.firsts)
     stage.register("dbmine_keys", keys.append_column("dbmine_position", [np.arange(len(keys), dtype=np.int32)]))

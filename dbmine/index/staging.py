@@ -23,15 +23,6 @@ from dbmine.sqltext import commas, with_steps
 _STREAMED_TYPES = r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\([\d,]+\)|DATE|TIMESTAMP|UUID|VARCHAR"
 
 
-@contextmanager
-def _lenient() -> Iterator[watch.Watch]:
-    """A complaint from a UDF must not abort the caller's transaction."""
-    with watch.watching(lenient=True) as listener:
-        yield listener
-    if listener.errors:
-        raise listener.errors[0]
-
-
 class _Survey(NamedTuple):
     threads: int
     memory_limit: int | None
@@ -90,13 +81,9 @@ class Stage:
     def put(self, table: str, query: str, append: bool = False) -> int:
         self.tables.add(table)
         statement = f"INSERT INTO {table}" if append else f"CREATE OR REPLACE TEMP TABLE {table} AS"
-        with _lenient() as listener:
+        # A complaint from a UDF must not abort the caller's transaction.
+        with watch.watching(lenient=True) as listener:
             return self.value(f"{statement} {listener.sign(query)}")
-
-    @contextmanager
-    def batches(self, query: str, rows: int) -> Iterator[Iterator[Any]]:
-        with _lenient(), session.batches(self.connection, query, rows) as batches:
-            yield batches
 
     def value(self, query: str) -> Any:
         return session.execute(self.connection, query)[0][0]
