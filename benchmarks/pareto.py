@@ -9,12 +9,12 @@ import numpy as np
 import dbmine
 from benchmarks import datasets, pareto_peers
 from benchmarks.harness import Table, isolated, ms, peak_megabytes, seconds, times, wanted
-from dbmine.miners import pareto
-from dbmine.miners.baskets import Baskets, holders_from_entries
-from dbmine.miners.pareto.evolution import Evolution
-from dbmine.miners.pareto.objectives import OBJECTIVES
-from dbmine.miners.runner import Runner
-from dbmine.options import resolve
+from dbmine.miners import MINERS
+from dbmine.miners.search import pareto
+from dbmine.miners.search.baskets import Baskets, holders_from_entries
+from dbmine.miners.search.pareto.evolution import Evolution
+from dbmine.miners.search.pareto.objectives import OBJECTIVES
+from dbmine.miners.search.runner import Runner
 
 # The longest rules for which the exact front is in reach.
 LENGTHS = {
@@ -86,7 +86,7 @@ def searches(db, length):
     baskets = replace(baskets, columns=np.unique(columns, return_inverse=True)[1].astype(np.int32))
 
     def make(kind=Evolution, seed=0, **more):
-        options = resolve("pareto", {"max_length": length, "seed": seed, **more})
+        options = MINERS["pareto"].resolve({"max_length": length, "seed": seed, **more})
         return kind(baskets, *pareto.prepare(baskets, options, Runner()), options, Runner())
 
     return make

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from dbmine.kernels.genes import ABSENT
-from dbmine.miners.pareto.evolution import Evolution
+from dbmine.miners.search.pareto.evolution import Evolution
 
 NIAARM_ITEMS = 200  # It needs a dense frame, so it gets the most frequent items.
 
@@ -53,9 +53,9 @@ class ScanningEvolution(Evolution):
     scans = comparisons = 0
 
     def count(self, chromosomes):
-        counts, habitat = np.zeros((len(chromosomes), 3), np.int64), self.habitat
+        counts, breeder = np.zeros((len(chromosomes), 3), np.int64), self.breeder
         self.comparisons += _scan_rows(
-            habitat.row_starts, habitat.row_items, chromosomes, habitat.limits.floors, counts
+            breeder.row_starts, breeder.row_items, chromosomes, breeder.limits.floors, counts
         )
         self.scans += len(chromosomes)
         return counts
@@ -63,7 +63,7 @@ class ScanningEvolution(Evolution):
 
 def score(judge, rules):
     """Offer (antecedent, consequent) pairs of ranks to the judge's archive, and return each one's point or zeros."""
-    chromosomes, columns = np.full((len(rules), judge.width), ABSENT, np.int32), judge.habitat.catalog.columns
+    chromosomes, columns = np.full((len(rules), judge.width), ABSENT, np.int32), judge.breeder.tidsets.columns
     for chromosome, (left, right) in zip(chromosomes, rules, strict=True):
         genes = sorted([2 * item for item in left] + [2 * item + 1 for item in right])
         if left and right and len({columns[gene >> 1] for gene in genes}) == len(genes) <= judge.width:
@@ -80,7 +80,7 @@ def nsga2(judge, seconds):
     from pymoo.core.problem import Problem
     from pymoo.optimize import minimize
 
-    width, items = judge.width, len(judge.habitat.catalog.counts)
+    width, items = judge.width, len(judge.breeder.tidsets.counts)
 
     class Rules(Problem):
         def _evaluate(self, genomes, out, *arguments, **named):
@@ -98,10 +98,10 @@ def niaarm(judge, seconds):
     from niapy.algorithms.basic import DifferentialEvolution
     from niapy.task import OptimizationType, Task
 
-    catalog = judge.habitat.catalog
-    held = np.zeros((catalog.baskets, min(NIAARM_ITEMS, len(catalog.counts))), bool)
+    tidsets = judge.breeder.tidsets
+    held = np.zeros((tidsets.baskets, min(NIAARM_ITEMS, len(tidsets.counts))), bool)
     for item in range(held.shape[1]):
-        held[catalog.positions[catalog.starts[item] :][: catalog.counts[item]], item] = True
+        held[tidsets.positions[tidsets.starts[item] :][: tidsets.counts[item]], item] = True
     data = Dataset(pd.DataFrame(np.where(held, "yes", "no"), columns=map(str, range(held.shape[1])), dtype="category"))
     deadline = time.perf_counter() + seconds
 

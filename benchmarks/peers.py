@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from dbmine.plans.columns import measures
+from dbmine.engine.plans.mining import measures
 
 
 @dataclass(frozen=True)

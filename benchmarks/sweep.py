@@ -7,7 +7,7 @@ import dbmine
 from benchmarks import datasets
 from benchmarks.cli import process_seconds
 from benchmarks.harness import Table, median_seconds, ms, storing, wanted
-from dbmine.options import FUNCTIONS
+from dbmine.miners import MINERS
 
 # The generator, its smaller size, the support for itemsets and rules, and that for negative and context rules.
 INPUTS = {
@@ -55,8 +55,8 @@ def _column(name, scale):
     cells = {"lines": len(db.sql("FROM lines")), "build": ms(median_seconds(lambda: db.sql(index), **QUICKLY))}
     for feature, (miner, clause, options) in FEATURES.items():
         options, (words, argument) = options.format(low=low, high=high), CLAUSES[clause]
-        statement = FUNCTIONS[miner].replace("_", " ") + f" FROM b {words} WITH ({options})"
-        function = f"FROM {FUNCTIONS[miner]}('b', {argument} {options.replace('=', ':=')})"
+        statement = f"MINE {MINERS[miner].keyword} FROM b {words} WITH ({options})"
+        function = f"FROM {MINERS[miner].function}('b', {argument} {options.replace('=', ':=')})"
         cells[feature] = f"{_time(db, statement)} / {_time(db, function)}"
     db.sql(f"""
         CREATE TABLE rules AS MINE RULES FROM b WITH (min_support = {low}, top_k = 1000);

@@ -7,13 +7,13 @@ from dbmine.errors import Error, Notice
 
 if TYPE_CHECKING:
     from dbmine.database import Database, connect
-    from dbmine.registration import register
-    from dbmine.reporting import report
+    from dbmine.engine.registration import register
+    from dbmine.export.report import report
 
 __all__ = ["Database", "Error", "Notice", "connect", "register", "report"]
 
 # Loaded on first use, so that the command line starts at once.
-_HOMES = {"Database": "database", "connect": "database", "register": "registration", "report": "reporting"}
+_HOMES = {"Database": "database", "connect": "database", "register": "engine.registration", "report": "export.report"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,23 +2,22 @@
 
 import os
 import warnings
-from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 import duckdb
 
-from dbmine import interrupts, session
-from dbmine.diagnosis import explain_failure
+from dbmine.engine.diagnosis import explain_failure
+from dbmine.engine.registration import register
 from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
 from dbmine.language.script import Parameters, Query, split_script
-from dbmine.prefetch import prefetch
-from dbmine.registration import register
-from dbmine.session import Connection, Relation
-from dbmine.sqltext import literal, quote
-from dbmine.watch import Watch, watching
+from dbmine.language.syntax import Question
+from dbmine.runtime import interrupts, session
+from dbmine.runtime.listener import Listener, listening
+from dbmine.runtime.session import Connection, Relation
+from dbmine.runtime.sqltext import literal, quote
 
 
 class Database:
@@ -40,19 +39,31 @@ class Database:
 
         Anything that mines or changes something runs at once, and once. Other queries stay lazy, as in DuckDB.
         """
+        result = None
+        with self._reporting():
+            for statement in split_script(query, params, self.connection):
+                if not self._registered_for_good and not session.is_aborted(self.connection):
+                    self._register()
+                if isinstance(statement, Query):
+                    result = self._run(statement)
+                else:
+                    result = run_command(self.connection, statement)
+        return result  # type: ignore[return-value]
+
+    def _ask(self, question: Question) -> Relation:
+        """For the command line, which builds its question without writing a statement."""
+        with self._reporting():
+            return self._run(Query("", only_reads=True, minings=(question,), around=("", "")))
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Turn the block's notices into warnings, and its failures into dbmine.Error."""
+        self._notices = []
         try:
             with interrupts.interruptible():
-                result, self._notices = None, []
-                for statement in split_script(query, params, self.connection):
-                    if not self._registered_for_good and not session.is_aborted(self.connection):
-                        self._register()
-                    if isinstance(statement, Query):
-                        result = self._run(statement)
-                    else:
-                        result = run_command(self.connection, statement)
-                for notice in self._notices:
-                    warnings.warn(notice, Notice, stacklevel=2)
-                return result  # type: ignore[return-value]
+                yield
+            for notice in self._notices:
+                warnings.warn(notice, Notice, stacklevel=4)
         except (Error, duckdb.Error) as error:
             message = str(error)
             if session.is_aborted(self.connection) and "ROLLBACK" not in message:
@@ -60,33 +71,38 @@ class Database:
             raise Error(message) from (error if isinstance(error, duckdb.Error) else None)
 
     @contextmanager
-    def _watched(self, sql: str, lenient: bool) -> Iterator[Watch]:
-        with watching(lenient) as watch:
+    def _listening(self, sql: str, lenient: bool) -> Iterator[Listener]:
+        with listening(lenient) as listener:
             try:
-                yield watch
+                yield listener
             except duckdb.Error as error:
-                if not watch.errors:
+                if not listener.errors:
                     kind = Unbound if isinstance(error, duckdb.BinderException) else Error
-                    raise kind(explain_failure(self.connection, error, sql, watch)) from error
-        self._notices += watch.notices
+                    raise kind(explain_failure(self.connection, error, sql, listener)) from error
+        self._notices += listener.notices
 
     def _run(self, query: Query) -> Relation:
         if not query.minings:
             return self._run_in_duckdb(query)
-        results = []
-        for number, mine in enumerate(query.minings):
+        from dbmine.engine.prefetch import prefetch  # Late, as it loads kernels.
+
+        answers = []
+        for number, question in enumerate(query.minings):
             try:
-                with self._watched(query.sql, lenient=True) as watch:
-                    results.append(prefetch(self.connection, mine, watch, f"dbmine_mined_{number}"))
+                with self._listening(query.sql, lenient=True) as listener:
+                    answers.append(prefetch(self.connection, question, listener))
             except Unbound:
                 # It may use a column of the query around it. If the whole fails too, the first complaint stands.
                 if "(" in query.around[number] and self._binds(query):
                     return self._run_in_duckdb(query)
                 raise
         if not any(query.around):
-            return results[0].relation(self.connection)
-        with session.registered(self.connection, dict(ChainMap(*(result.tables for result in results)))):
-            return self._run_in_duckdb(query.with_stand_ins([result.query for result in results]))
+            return answers[0].relation(self.connection)
+        readable = [answer.readable(self.connection, f"dbmine_mined_{n}") for n, answer in enumerate(answers)]
+        with session.registered(
+            self.connection, {name: rows for tables, _ in readable for name, rows in tables.items()}
+        ):
+            return self._run_in_duckdb(query.with_stand_ins([reader for _, reader in readable]))
 
     def _binds(self, query: Query) -> bool:
         """A writing statement cannot be tried without the risk of aborting a transaction."""
@@ -97,17 +113,17 @@ class Database:
     def _run_in_duckdb(self, query: Query) -> Relation:
         if query.writes_what_it_mines and session.in_transaction(self.connection):
             self._check_indexes(query)
-        with self._watched(query.sql, lenient=query.only_reads) as watch:
+        with self._listening(query.sql, lenient=query.only_reads) as listener:
             result = session.relation(self.connection, query.sql, query.parameters)
-            if query.only_reads and (watch.planned or query.must_run):
+            if query.only_reads and (listener.planned or query.must_run):
                 result = result.materialize()
         return result
 
     def _check_indexes(self, query: Query) -> None:
         """Find a stale index before the write, whose failure would abort the transaction that made it stale."""
-        with self._watched(query.sql, lenient=False) as watch:
+        with self._listening(query.sql, lenient=False) as listener:
             session.relation(self.connection, f"EXPLAIN {query.sql}", query.parameters)
-        for use in watch.indexes:
+        for use in listener.indexes:
             self._run_in_duckdb(
                 Query(f"SELECT count(*) FROM index_items({literal(quote(*use.name))}, {use.snapshot})", True)
             )

@@ -1,4 +1,4 @@
--- mine_rules and its siblings; dbmine/options.py lists each one's options.
+-- mine_rules and its siblings; each miner's declaration lists its options.
 -- The arguments that decide the query's form go to the planner, which runs as DuckDB binds the query.
 -- The options are ordinary values, so they may be subqueries or columns of an outer query.
 $create $function(

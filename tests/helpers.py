@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import dbmine
-from dbmine.sqltext import literal
+from dbmine.runtime.sqltext import literal
 
 WU = ["ABD", "ABCD", "BD", "BCDE", "ACE", "BDF", "AEF", "CF", "BCF", "ABCDF"]
 

@@ -4,8 +4,7 @@ from pathlib import Path
 import dbmine
 
 # Each part may import only from those before it.
-LAYERS = """errors progress interrupts phrasing outputs textfiles options sqltext watch session kernels miners language
-index plans udfs registration prefetch diagnosis database reporting cli integrations"""
+LAYERS = "errors runtime kernels miners language sources index engine database export cli integrations"
 
 
 def test_imports_flow_one_way():

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pyroaring import BitMap
 from test_refresh import SHAPES, contents
 
-from dbmine.index import bitmaps, layout, numbering, passes
-from dbmine.miners.lists import Lists, offsets
-from dbmine.miners.runner import Runner
+from dbmine.index import bitmaps, numbering, passes, storage
+from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.runner import Runner
 
 # Runs that straddle a container's bounds, and the size at which it becomes a bitset.
 RUNS = st.tuples(
@@ -128,8 +128,8 @@ def test_a_large_source_takes_several_passes_whatever_duckdb_estimates(db, monke
     path = tmp_path / "t.csv.gz"
     db.sql(f"CREATE TABLE t AS SELECT n % 10 AS k, n % 20 AS i FROM range(200) r(n); COPY t TO '{path}'")
     db.register("stream", db.sql("FROM t").to_arrow_table().to_reader())
-    monkeypatch.setattr(layout, "LEAST_PASS_CELLS", 150)
-    monkeypatch.setattr(layout, "BYTES_PER_CELL", 2**63)
+    monkeypatch.setattr(storage, "LEAST_PASS_CELLS", 150)
+    monkeypatch.setattr(storage, "BYTES_PER_CELL", 2**63)
     db.sql(f"CREATE TEMP MINING INDEX b ON {source.format(path)} BASKET k ITEM i")
     assert rows(db, "SELECT len(segments), baskets FROM b__mining_index") == [(2, 10)]
 
@@ -148,11 +148,11 @@ def test_passes_segments_and_batches_change_nothing(db, monkeypatch, shape):
         CREATE MINING INDEX whole ON t {shape}
     """)
     for name, value in {"LEAST_PASS_CELLS": 90, "BYTES_PER_CELL": 2**63, "SEGMENT_BASKETS": 5}.items():
-        monkeypatch.setattr(layout, name, value)
+        monkeypatch.setattr(storage, name, value)
     monkeypatch.setattr(passes, "BATCH_ROWS", 16)
     monkeypatch.setattr(passes, "BATCH_LISTS", 16)
     db.sql(f"CREATE MINING INDEX b ON t {shape}")
     assert contents(db, "b") == contents(db, "whole")
     assert records(db, "REFRESH MINING INDEX b")[0]["baskets_written"] == 0
-    monkeypatch.setattr(layout, "MAX_ITEMS", 1)
+    monkeypatch.setattr(storage, "MAX_ITEMS", 1)
     fails(db, f"CREATE MINING INDEX c ON t {shape}", "distinct items")

@@ -13,8 +13,8 @@ from helpers import rows
 
 import dbmine
 from dbmine import cli
-from dbmine.cli import flags, writers
-from dbmine.options import FUNCTIONS, defaults
+from dbmine.export import writers
+from dbmine.miners import MINERS
 
 FORMULA, TAG = "=1+1", '<b>&"x'
 SALES = [(order, item, "@shop") for order in range(40) for item in ([FORMULA, TAG], ["tea", "é"], ["tea"])[order % 3]]
@@ -49,8 +49,10 @@ def test_help_loads_nothing_heavy():
     assert not {"numba", "pandas", "duckdb"} & set(loaded)
 
 
-def test_every_option_has_a_flag():
-    assert {name for miner in FUNCTIONS for name in defaults(miner)} - flags._HELP.keys() == {"snapshot"}
+def test_every_option_has_a_flag(run):
+    _, out, _ = run("mine", "--help")
+    names = {name for miner in MINERS.values() for name in miner.defaults}
+    assert {name for name in names if f"--{name.replace('_', '-')} " not in out} == {"snapshot"}
 
 
 def test_demo(run):
@@ -64,7 +66,7 @@ def test_with_no_options_the_top_rules_are_labelled(run, sales):
     assert (code, len(out.splitlines()), "top 20 rules" in err) == (0, 5, True)
 
 
-@pytest.mark.parametrize("miner", FUNCTIONS)
+@pytest.mark.parametrize("miner", MINERS)
 def test_every_miner(run, sales, miner):
     code, out, _ = run("mine", sales, "--miner", miner, "--min-count", 5, "--per", "store")
     assert (code, out.splitlines()[1].split(",")[0]) == (0, "'@shop")

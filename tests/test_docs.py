@@ -7,7 +7,7 @@ import pytest
 
 import dbmine
 from dbmine.cli.shop import load_shop
-from dbmine.options import FUNCTIONS, defaults
+from dbmine.miners.options import OPTIONS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -47,4 +47,4 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_names_every_option():
     reference = (ROOT / "docs" / "sql.md").read_text(encoding="utf-8")
-    assert [name for miner in FUNCTIONS for name in defaults(miner) if f"`{name}`" not in reference] == []
+    assert [name for name in OPTIONS if f"`{name}`" not in reference] == []

@@ -8,7 +8,7 @@ import pytest
 from helpers import count, fails, one, records, rows
 
 import dbmine
-from dbmine.index import build, layout
+from dbmine.index import build, storage
 
 MINE = "MINE RULES FROM baskets WITH (min_count = 2)"
 SNAPSHOT = "MINE RULES FROM baskets WITH (min_count = 2, snapshot = true)"
@@ -184,7 +184,7 @@ def test_a_build_past_a_limit_is_refused_and_the_transaction_lives(shop, monkeyp
     before = rows(shop, MINE), objects(shop)
     shop.sql("BEGIN; INSERT INTO sales VALUES (11, 'A', 1, 'Spain', 1)")
     with monkeypatch.context() as patch:
-        patch.setattr(layout, limit, 5)
+        patch.setattr(storage, limit, 5)
         fails(shop, INDEX, "the limit is 5")
     shop.sql("COMMIT")
     assert (rows(shop, SNAPSHOT), objects(shop), count(shop, "FROM sales")) == (*before, 33)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 import dbmine
-from dbmine.index import changes, layout
+from dbmine.index import changes, storage
 
 SHAPES = [
     "BASKET k ITEM i KEEP (sum(n) AS total)",
@@ -29,8 +29,8 @@ LINES = st.lists(st.tuples(KEYS, st.sampled_from([None, *"abcd"]), st.integers(0
 
 @pytest.fixture(autouse=True)
 def small_segments(monkeypatch):
-    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 3)
-    monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 6)
+    monkeypatch.setattr(storage, "SEGMENT_BASKETS", 3)
+    monkeypatch.setattr(storage, "MAX_SMALL_SEGMENTS", 6)
 
 
 def contents(db, index):
@@ -112,8 +112,8 @@ def written(db, change):
 
 
 def test_only_what_changed_is_rewritten(db, monkeypatch):
-    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 100)
-    monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 99)
+    monkeypatch.setattr(storage, "SEGMENT_BASKETS", 100)
+    monkeypatch.setattr(storage, "MAX_SMALL_SEGMENTS", 99)
     db.sql("CREATE TABLE t AS SELECT n // 2 * 2 AS k, n % 7 AS i FROM range(1000) r(n) ORDER BY hash(n)")
     db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
     assert written(db, "SELECT 1") == 0
@@ -127,8 +127,8 @@ def test_only_what_changed_is_rewritten(db, monkeypatch):
 
 
 def test_late_lines_for_recent_baskets_rewrite_only_their_segment(db, monkeypatch):
-    monkeypatch.setattr(layout, "SEGMENT_BASKETS", 10)
-    monkeypatch.setattr(layout, "MAX_SMALL_SEGMENTS", 99)
+    monkeypatch.setattr(storage, "SEGMENT_BASKETS", 10)
+    monkeypatch.setattr(storage, "MAX_SMALL_SEGMENTS", 99)
     db.sql("CREATE TABLE t AS SELECT n // 2 AS k, n % 7 AS i FROM range(600) r(n)")
     db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
     assert written(db, "INSERT INTO t VALUES (285, 9), (300, 1), (NULL, 1)") == 11

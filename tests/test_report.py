@@ -8,7 +8,7 @@ import pytest
 from helpers import WU, load
 
 import dbmine
-from dbmine.reporting import data as page_data
+from dbmine.export.report import data as page_data
 
 pytest.importorskip("plotly")
 pytestmark = pytest.mark.xdist_group("browser")

@@ -9,7 +9,7 @@ from helpers import count, fails, itemsets, one, records, rows
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dbmine.sqltext import literal
+from dbmine.runtime.sqltext import literal
 
 
 def items_of(db, source, shape):

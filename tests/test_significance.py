@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import hypergeom
 
 from dbmine.kernels import fisher
-from dbmine.miners.pareto.directions import uniform_design
+from dbmine.miners.search.pareto.directions import uniform_design
 
 
 def p_value(k, a, b, n):
@@ -71,7 +71,9 @@ def test_planted_rules_are_found(db, method):
 
 
 def test_a_seed_repeats_at_any_thread_count_and_row_order(db, monkeypatch):
-    monkeypatch.setattr("dbmine.miners.pareto.evolution.ENTRIES_PER_STEP", 1)  # So that threads share even this little.
+    monkeypatch.setattr(
+        "dbmine.miners.search.pareto.evolution.ENTRIES_PER_STEP", 1
+    )  # So that threads share even this little.
     baskets = [basket | ({"P", "Q"} if {"a", "b"} <= basket else set()) for basket in independent(2, 8000)]
     question = "MINE PARETO RULES FROM b WITH (method = 'evolve', seed = ?, population = 8, generations = 3)"
     answers = []

@@ -8,6 +8,7 @@ import pytest
 from helpers import WU, count, fails, itemsets, load, one, records, rows, rules
 
 import dbmine
+from dbmine.miners.options import Options
 
 THIRTY = [[f"i{number:02}" for number in range(30)]]
 PAPER = "min_support = 0.3, min_interest = 0.07, max_length = NULL, max_consequent = NULL, significance = NULL"
@@ -102,7 +103,7 @@ def test_one_long_basket(db):
 
 
 def test_top_itemsets_do_not_list_every_tie(db, monkeypatch):
-    monkeypatch.setattr(dbmine.options.Options, "search_limit", 5000)
+    monkeypatch.setattr(Options, "search_limit", 5000)
     source = "(SELECT range(2000) AS p FROM range(3) UNION ALL SELECT [1, 2]) ITEMS p"
     assert [row["items"] for row in records(db, f"MINE ITEMSETS FROM {source} WITH (top_k = 4)")] == [
         [1],
@@ -136,7 +137,7 @@ def test_max_results_is_exact_and_names_the_group(db):
 
 
 def test_an_unbounded_top_k_stops_with_advice(db, monkeypatch):
-    monkeypatch.setattr(dbmine.options.Options, "search_limit", 1000)
+    monkeypatch.setattr(Options, "search_limit", 1000)
     rng = random.Random(0)
     load(db, [[item for item in "abcdefghijklmn" if rng.random() < 0.7] for _ in range(2000)])
     fails(db, "MINE RULES FROM b WITH (top_k = 5, rank_by = 'lift', significance = NULL)", "cannot be bounded", "min_")

@@ -137,5 +137,5 @@ def test_a_missing_extra_or_java(monkeypatch):
 
 
 def test_the_core_never_imports_spark():
-    script = "import sys, dbmine.udfs.mining, dbmine.cli; dbmine.connect(); sys.exit('pyspark' in sys.modules)"
+    script = "import sys, dbmine.engine.prefetch, dbmine.cli; dbmine.connect(); sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

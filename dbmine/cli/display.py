@@ -7,9 +7,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dbmine.cli.writers import write_csv
-from dbmine.phrasing import say_side
-from dbmine.session import Relation
+from dbmine.export.phrasing import say_side
+from dbmine.export.writers import write_csv
+from dbmine.runtime import types
+from dbmine.runtime.session import Relation
 
 SCREEN_ROWS = 50
 # Left out on a terminal, to keep a rule on one line. Files and pipes get every column.
@@ -55,7 +56,7 @@ def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for place in shown:
         column = result.columns[place]
-        is_number = bool(re.fullmatch(r"\w*INT(EGER)?|DOUBLE|FLOAT|DECIMAL\(.*\)", str(result.types[place])))
+        is_number = bool(re.fullmatch(types.NUMBER, str(result.types[place])))
         heading = Text(printable(_HEADINGS.get(column, column) if brief else column))
         table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
     for values in first[:most]:

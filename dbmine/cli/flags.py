@@ -4,60 +4,35 @@ import inspect
 import json
 import re
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Annotated, Any
 
 import typer
 
-from dbmine import options
 from dbmine.errors import Error
-from dbmine.options import Options
+from dbmine.miners import MINERS, Miner
+from dbmine.miners.options import OPTIONS
 
-_HELP = {
-    "min_support": "Least share of baskets, such as 0.01.",
-    "min_count": "Least number of baskets.",
-    "min_confidence": "Least confidence, from 0 to 1.",
-    "min_lift": "Least lift.",
-    "min_interest": "Least leverage.",
-    "min_cpir": "Least CPIR.",
-    "max_length": "Most items in a rule or itemset, or none.",
-    "max_consequent": "Most items in the consequent, or none.",
-    "antecedent": "An item, or a wide table's column, allowed in the antecedent. Repeatable.",
-    "consequent": "Likewise for the consequent.",
-    "exclude": "An item or column barred from both sides. Repeatable.",
-    "kind": "Itemsets: frequent, closed or maximal.",
-    "top_k": "Keep only the best so many.",
-    "rank_by": "What best means: leverage, lift, confidence or support.",
-    "non_redundant": "Drop a rule when a simpler one is at least as confident.",
-    "significance": "Error rate of the guard against chance rules, or none.",
-    "forms": "Negative form: 'X=>~Y', '~X=>Y' or '~X=>~Y'. Repeatable.",
-    "max_joint_support": "Negative rules: X with Y must be rarer than this.",
-    "adjustment": "Context rules: rescale or paper.",
-    "show_dropped": "Context rules: also list those that context drops.",
-    "method": "Pareto rules: auto, exact or evolve.",
-    "seed": "Pareto rules: the evolution's random seed.",
-    "population": "Pareto rules: the population's size.",
-    "generations": "Pareto rules: the most generations.",
-    "crossover": "Pareto rules: the crossover rate.",
-    "mutation": "Pareto rules: the mutation rate.",
-    "confidence_weight": "Pareto rules: confidence's share in interestingness.",
-    "max_results": "Stop past this many results.",
-}
-_LISTS = (*options.CONSTRAINTS, "forms")
+
+def _flag_name(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def _parameter(name: str) -> inspect.Parameter:
+    option = OPTIONS[name]
+    is_switch, is_list = option.default is False, "tuple" in str(option.type)
+    kind = bool if is_switch else list[str] | None if is_list else str | None
+    hint = "Repeatable." if is_list else option.metadata["check"].__doc__ or ""
+    flag = typer.Option(
+        _flag_name(name), help=f"{option.metadata['help']} {hint}", metavar=None if is_switch else "VALUE"
+    )
+    default = False if is_switch else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, flag])
 
 
 def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's **given by the flags, as Typer reads them from its signature."""
+    """Replace the command's **given by the flags, as Typer reads them from its signature. A file has no snapshot."""
     signature = inspect.signature(command)
-    flags = []
-    for option in (option for option in fields(Options) if option.name in _HELP):
-        name = option.name
-        kind = list[str] | None if name in _LISTS else bool if option.default is False else str | None
-        flag = typer.Option(f"--{name.replace('_', '-')}", help=_HELP[name], metavar=None if kind is bool else "VALUE")
-        default = False if kind is bool else None
-        flags.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, flag])
-        )
+    flags = [_parameter(name) for name in OPTIONS if name != "snapshot"]
     command.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *flags])  # type: ignore[attr-defined]
     return command
 
@@ -73,12 +48,12 @@ def _value(text: Any) -> Any:
         return text
 
 
-def read_options(miner: str, given: dict[str, Any]) -> dict[str, Any]:
+def read_options(miner: Miner, given: dict[str, Any]) -> dict[str, Any]:
     values = {name: _value(text) for name, text in given.items() if text not in (None, False, [])}
-    for name in values.keys() - options.defaults(miner).keys():
-        owners = [other for other in options.FUNCTIONS if name in options.defaults(other)]
-        raise Error(f"--{name.replace('_', '-')} does not apply to --miner {miner}; it goes with {', '.join(owners)}.")
-    options.resolve(miner, values)
+    for name in values.keys() - miner.defaults.keys():
+        owners = ", ".join(other.name for other in MINERS.values() if name in other.defaults)
+        raise Error(f"{_flag_name(name)} does not apply to --miner {miner.name}; it goes with {owners}.")
+    miner.resolve(values)
     return values
 
 
@@ -87,8 +62,8 @@ def in_flag_terms(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         value = (match[2] or "").strip("'").replace("NULL", "none")
-        return f"--{match[1].replace('_', '-')}" + f" {value}" * bool(value)
+        return f"{_flag_name(match[1])} {value}".rstrip()
 
-    compound = "|".join(name for name in _HELP if "_" in name)
-    message = re.sub(rf"(?<!['\w])({compound})(?!['\w])(?: = ([\w.']*[\w']))?", flag, message)
-    return re.sub(r"\b(significance|kind|method) = ([\w.']*[\w'])", flag, message)
+    # An option of one word, such as kind, is told from plain English by the value after it.
+    names = "|".join(name if "_" in name else f"{name}(?= = )" for name in OPTIONS)
+    return re.sub(rf"(?<!['\w])({names})(?!['\w])(?: = ([\w.']*[\w']))?", flag, message)

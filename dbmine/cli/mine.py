@@ -1,5 +1,6 @@
 """dbmine mine FILE"""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,8 +8,10 @@ from typer import Argument, Option
 
 from dbmine.cli.flags import in_flag_terms, read_options, with_option_flags
 from dbmine.errors import Error
+from dbmine.miners import MINERS
 
 Names = list[str] | None
+MinerName = StrEnum("MinerName", list(MINERS))  # type: ignore[misc]
 
 
 def _split(names: Names) -> list[str]:
@@ -27,10 +30,7 @@ def mine(
     file: Annotated[
         Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, FIMI, Parquet or JSON; may be gzipped.")
     ],
-    miner: Annotated[
-        Literal["rules", "itemsets", "negative", "context", "pareto", "stages"],
-        Option("--miner", "-m", help="What to mine."),
-    ] = "rules",
+    miner: Annotated[MinerName | None, Option("--miner", "-m", help="What to mine. [default: rules]")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a .csv, .parquet, .json, .pmml or .html file.")
     ] = None,
@@ -68,15 +68,17 @@ def mine(
     **given: Any,
 ) -> None:
     """Mine a file. With no options, show its top 20 rules."""
-    from dbmine import textfiles
-    from dbmine.cli import layouts, mining, reading, spelling, writers
+    from dbmine.cli import mining
+    from dbmine.cli.files import layouts, reading, spelling
+    from dbmine.export import writers
+    from dbmine.sources import textfiles
 
-    miner = "context" if context and miner == "rules" else miner
+    chosen = MINERS["context" if context and miner in (None, "rules") else miner or "rules"]
     # A flag that names a column shows that the file is a table.
     is_laid_out = layout or basket or item or columns or ignore or bins or per or context or list_separator
     ragged = layout == "ragged" if is_laid_out else None
     try:
-        question = mining.Question(miner, read_options(miner, given), where, _split(per), context or [])
+        question = mining.make_question(chosen, read_options(chosen, given), where, _split(per), context or [])
         writers.check_output(output, file)
         mining.mine_file(
             file,
@@ -91,7 +93,7 @@ def mine(
                 missing or [],
                 list_separator,
             ),
-            spelling.Spelling(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
+            spelling.ValueFormat(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
             question,
             output,
         )

@@ -1,83 +1,74 @@
-"""The steps of `dbmine mine`: load the file, write the MINE statement, run it and present the result."""
+"""The steps of `dbmine mine`: load the file, ask the question and present the result."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dbmine.cli import display, layouts, reading, writers
+from dbmine.cli import display
+from dbmine.cli.files import layouts, reading
+from dbmine.cli.files.layouts import Layout
+from dbmine.cli.files.spelling import ValueFormat, type_columns
 from dbmine.cli.flags import in_flag_terms
-from dbmine.cli.layouts import Layout
-from dbmine.cli.spelling import Spelling, type_columns
 from dbmine.database import Database, connect
-from dbmine.language.cursor import Cursor
+from dbmine.export import writers
+from dbmine.language.arguments import Arguments
 from dbmine.language.expressions import columns_in
-from dbmine.language.shapes import parse_ranges
-from dbmine.session import Relation
-from dbmine.sqltext import commas, literal, quote
+from dbmine.language.syntax import Expression, Question
+from dbmine.miners import Miner
+from dbmine.runtime.session import Relation
+from dbmine.runtime.sqltext import commas, literal, quote
 
 DEFAULT_TOP = 20
-_STATEMENTS = {"negative": "NEGATIVE RULES", "context": "CONTEXT RULES", "pareto": "PARETO RULES"}
 
 
-@dataclass(frozen=True)
-class Question:
-    miner: str
-    options: dict[str, Any]
-    where: str | None
-    per: list[str]
-    context: list[str]
+def make_question(
+    miner: Miner, options: dict[str, Any], where: str | None, per: list[str], context: list[str]
+) -> Question:
+    """It still lacks its shape, which depends on what the file holds."""
+    clauses = {"filter": where, "per": per, "context": commas(context) or None}
+    question = Arguments({"miner": miner.name, "source": reading.TABLE, **clauses}).question
+    return replace(question, options={name: literal(value) for name, value in options.items()})
 
-    @property
-    def takes_default_top(self) -> bool:
-        is_limited = self.options.keys() & {"min_support", "min_count", "top_k"}
-        return self.miner not in ("pareto", "stages") and not is_limited
 
-    @property
-    def measure(self) -> str:
-        return "support" if self.miner == "itemsets" else self.options.get("rank_by") or "leverage"
+def _takes_default_top(question: Question) -> bool:
+    is_limited = question.options.keys() & {"min_support", "min_count", "top_k"}
+    return question.miner.needs_support and "top_k" in question.miner.defaults and not is_limited
+
+
+def _measure(question: Question) -> str:
+    given = question.options.get("rank_by", "NULL")
+    return question.miner.defaults["rank_by"] if given == "NULL" else given.strip("'")
 
 
 def _context_columns(db: Database, question: Question) -> list[str]:
-    ranges = [limits for text in question.context for limits in parse_ranges(Cursor(text))]
-    return [layouts.find_column(db, name) for limits in ranges for name in columns_in(limits.value.sql)]
+    return [layouts.find_column(db, name) for limits in question.context for name in columns_in(limits.value.sql)]
 
 
-def _type_text(db: Database, layout: Layout, question: Question, spelling: Spelling) -> None:
-    filtered = [layouts.find_column(db, name) for name in columns_in(question.where or "true")]
+def _type_text(db: Database, layout: Layout, question: Question, spelling: ValueFormat) -> None:
+    filtered = [layouts.find_column(db, name) for name in columns_in(question.filter or "true")]
     binned = [column for column, bins in layout.bins.items() if bins.lower() != "none"]
     computed = [*filtered, *_context_columns(db, question), *binned]
     itemised = [column for column in layout.columns if layout.kind == "wide" and column not in layout.bins]
     type_columns(db, computed, itemised, spelling)
 
 
-def _ordering(question: Question, options: dict[str, Any]) -> str:
-    """Ranked results come in order already."""
-    if question.miner in ("pareto", "stages") or options.get("top_k"):
-        return ""
-    best = "count DESC, items" if question.miner == "itemsets" else f"{question.measure} DESC, antecedent, consequent"
-    return f"ORDER BY {commas([*map(quote, question.per), best])}"
-
-
-def _statement(shape: str, question: Question) -> str:
-    options = question.options | ({"top_k": DEFAULT_TOP} if question.takes_default_top else {})
-    clauses = [
-        f"MINE {_STATEMENTS.get(question.miner, question.miner)} FROM {reading.TABLE} {shape}",
-        f"WHERE ({question.where}\n)" if question.where else "",
-        f"PER {commas(map(quote, question.per))}" if question.per else "",
-        f"CONTEXT ({commas(question.context)})" if question.context else "",
-        f"WITH ({commas(f'{name} = {literal(value)}' for name, value in options.items())})",
-        _ordering(question, options),
-    ]
-    return " ".join(clauses)
+def _answer(db: Database, question: Question) -> Relation:
+    if _takes_default_top(question):
+        question = replace(question, options=question.options | {"top_k": str(DEFAULT_TOP)})
+    result = db._ask(question)
+    if "rank_by" not in question.miner.defaults or question.options.get("top_k", "NULL") != "NULL":
+        return result  # It is in order already.
+    sides = [name for name in ("items", "antecedent", "consequent") if name in result.columns]
+    return result.order(commas([*(quote(group.name) for group in question.per), f"{_measure(question)} DESC", *sides]))
 
 
 def _present(result: Relation, question: Question, output: Path | None, is_explained: bool) -> None:
-    noun, size = question.miner if question.miner in ("itemsets", "stages") else "rules", len(result)
-    if question.takes_default_top and size:
+    noun, size = question.miner.noun, len(result)
+    if _takes_default_top(question) and size:
         each = " in each group" if question.per else ""
         display.note(
-            f"The top {DEFAULT_TOP} {noun} by {question.measure}{each}. For others, see --top-k and --min-support."
+            f"The top {DEFAULT_TOP} {noun} by {_measure(question)}{each}. For others, see --top-k and --min-support."
         )
     if output:
         writers.write(result, output)
@@ -89,12 +80,12 @@ def _present(result: Relation, question: Question, output: Path | None, is_expla
 
 
 def mine_file(
-    file: Path, how: reading.Format, given: Layout, spelling: Spelling, question: Question, output: Path | None
+    file: Path, how: reading.Format, given: Layout, spelling: ValueFormat, question: Question, output: Path | None
 ) -> None:
     with connect(config={"temp_directory": str(reading.spill_folder())}) as db:
         loaded = reading.load(db, file, how)
-        question = replace(question, per=[layouts.find_column(db, name) for name in question.per])
-        layout = layouts.settle(db, given, [*question.per, *_context_columns(db, question)])
+        per = [layouts.find_column(db, group.name) for group in question.per]
+        layout = layouts.settle(db, given, [*per, *_context_columns(db, question)])
         if loaded.is_text:
             _type_text(db, layout, question, replace(spelling, separator=loaded.separator))
         layouts.check_baskets(db, layout, loaded.separator)
@@ -102,7 +93,8 @@ def mine_file(
         if loaded.passed_over:
             display.note(f"Passed over {commas(loaded.passed_over)}.")
         with warnings.catch_warnings(record=True) as notices:
-            result = db.sql(_statement(layouts.shape_text(db, layout), question))
+            shape = layouts.shape(db, layout)
+            result = _answer(db, replace(question, shape=shape, per=tuple(map(Expression.of_column, per))))
         for notice in notices:
             display.note(f"Note: {in_flag_terms(str(notice.message))}")
         _present(result, question, output, is_explained=bool(notices))

@@ -19,9 +19,11 @@ def report(
     title: Annotated[str, Option(help="The page's heading.")] = "Association rules",
 ) -> None:
     """Draw a table of rules as one HTML page that works offline."""
-    from dbmine import connect, reporting
-    from dbmine.cli import display, writers
-    from dbmine.sqltext import literal, quote, split_name
+    from dbmine import connect
+    from dbmine.cli import display
+    from dbmine.export import writers
+    from dbmine.export.report import report as draw
+    from dbmine.runtime.sqltext import literal, quote, split_name
 
     if output.suffix.lower() != ".html":
         raise Error(f"A report is a page, so end {output} with .html.")
@@ -34,5 +36,5 @@ def report(
             query = f"FROM {literal(str(rules))}"
         else:
             query = table if " " in table.strip() else f"FROM {quote(*split_name(table))}"
-        page = reporting.report(db.sql(query), output, title=title)
+        page = draw(db.sql(query), output, title=title)
     display.note(f"Wrote {page.rules:,} rules to {output}.")

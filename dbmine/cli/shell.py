@@ -6,17 +6,20 @@ from pathlib import Path
 
 import duckdb
 
-from dbmine import options, session
-from dbmine.cli import display, writers
+from dbmine.cli import display
 from dbmine.database import Database
+from dbmine.engine.registration import FUNCTIONS
 from dbmine.errors import Error
-from dbmine.interrupts import interruptible
+from dbmine.export import writers
 from dbmine.language.script import statement_spans
 from dbmine.language.tokens import tokenize
-from dbmine.registration import MACROS
-from dbmine.sqltext import MARK
+from dbmine.miners import MINERS
+from dbmine.miners.options import OPTIONS
+from dbmine.runtime import session
+from dbmine.runtime.interrupts import interruptible
+from dbmine.runtime.sqltext import MARK
 
-_KEYWORDS = """MINE RULES ITEMSETS NEGATIVE CONTEXT PARETO STAGES MINING INDEX INDEXES REFRESH BASKET ITEM ITEMS COLUMNS
+_KEYWORDS = """MINE MINING INDEX INDEXES REFRESH BASKET ITEM ITEMS COLUMNS
 FLAGS KEEP BINS MISSING HIERARCHY CHILD PARENT PER WITH SELECT FROM WHERE CREATE REPLACE TABLE DROP SHOW ORDER GROUP
 LIMIT JOIN BETWEEN DESCRIBE"""
 _HELP = """End a statement with ; to run it. Tab completes, Ctrl-C cancels, and Ctrl-D or .quit leaves. For example:
@@ -69,8 +72,12 @@ def _is_complete(text: str) -> bool:
 
 
 def _words(db: Database) -> list[str]:
-    words = {*_KEYWORDS.split(), *MACROS, *options.FUNCTIONS.values()}
-    words.update(name for miner in options.FUNCTIONS for name in options.defaults(miner))
+    words = {
+        *_KEYWORDS.split(),
+        *FUNCTIONS,
+        *OPTIONS,
+        *(word for miner in MINERS.values() for word in miner.keyword.split()),
+    }
     if not session.is_aborted(db.connection):
         names = "SELECT table_name, column_name FROM duckdb_columns() WHERE NOT internal"
         for table, column in session.execute(db.connection, names):

@@ -19,8 +19,10 @@ def sql(
     read_only: Annotated[bool, Option("--read-only", help="Open the database for reading only.")] = False,
 ) -> None:
     """Run SQL and MINE statements from -c, a script or standard input, or else open a shell."""
-    from dbmine import connect, textfiles
-    from dbmine.cli import shell, writers
+    from dbmine import connect
+    from dbmine.cli import shell
+    from dbmine.export import writers
+    from dbmine.sources import textfiles
 
     if database.lower().endswith(".sql"):
         raise Error(f"The database comes before the script, as in: dbmine sql :memory: {database}")

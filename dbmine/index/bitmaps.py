@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from dbmine.index.buffers import raw_values
 from dbmine.kernels import roaring
 from dbmine.kernels.compiler import Array
-from dbmine.miners.lists import Lists, offsets
-from dbmine.miners.runner import Runner
+from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.runner import Runner
+from dbmine.runtime.arrow import raw_values
 
 
 def encode(holders: Lists) -> pa.Table:

@@ -1,42 +1,43 @@
 """Builds an index. Every check runs before anything lasting is written."""
 
-from dbmine import session
 from dbmine.errors import Error
-from dbmine.index import definition, layout
+from dbmine.index import definition, storage
 from dbmine.index.catalog import TEMP, Entry, Places, drop_parts
 from dbmine.index.definition import Contents, Recipe, Segment
 from dbmine.index.fingerprints import Totals, fingerprint
-from dbmine.index.items import Itemising, hierarchy_rows
-from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.pinning import pin
-from dbmine.index.rows import Reading
 from dbmine.index.segments import Draft, add_segments
 from dbmine.index.staging import Stage, staging
+from dbmine.index.storage import SEGMENT_BITS, Index
 from dbmine.language.expressions import changeable_call
 from dbmine.language.syntax import CreateIndex
-from dbmine.progress import Report
-from dbmine.session import Connection
-from dbmine.sqltext import quote
+from dbmine.runtime import session
+from dbmine.runtime.progress import Report
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import quote
+from dbmine.sources.items import ItemQueries, hierarchy_rows
+from dbmine.sources.rows import SourceRows
 
 
-def check_binds(connection: Connection, reading: Reading, rows: str) -> None:
+def check_binds(connection: Connection, source_rows: SourceRows, rows: str) -> None:
     """Binding finds misspelt columns and wrong types without aborting the caller's transaction."""
     source = session.probe(connection, rows)
     value = source.types[source.columns.index("dbmine_value")]
-    if reading.shape.kind == "ITEMS" and value.id not in ("list", "array"):
+    if source_rows.shape.kind == "ITEMS" and value.id not in ("list", "array"):
+        items = source_rows.shape.value
         raise Error(
-            f"ITEMS needs a list, but {reading.shape.value} is {value}. For one item a row use BASKET key ITEM"
-            f" {reading.shape.value}; for text such as 'a,b' use ITEMS string_split({reading.shape.value}, ',')."
+            f"ITEMS needs a list, but {items} is {value}. For one item a row use BASKET key ITEM"
+            f" {items}; for text such as 'a,b' use ITEMS string_split({items}, ',')."
         )
-    for entry, is_aggregate in reading.kept:
+    for entry, is_aggregate in source_rows.kept:
         if is_aggregate and (function := changeable_call(entry.sql)):
             raise Error(
                 f"The aggregate {entry.name} in KEEP uses {function}, so it could change with no change to the source."
                 " Keep a plain aggregate such as max(day) and apply the rest when you mine, or compute its input in"
                 " the source."
             )
-    if reading.kept:
-        session.probe(connection, reading.baskets(reading.keyed(f"({rows})")))
+    if source_rows.kept:
+        session.probe(connection, source_rows.baskets(source_rows.keyed(f"({rows})")))
 
 
 def _create(index: Index, kind: str, part: str, query: str) -> str:
@@ -48,7 +49,7 @@ def write(
 ) -> None:
     """Store the new segments: as the whole index if `dropped` is None, and otherwise in place of those."""
     stage.report("storing", 0.85)
-    statements, seals = [], {part: layout.seal(index[part]) for part in definition.SEALED}
+    statements, seals = [], {part: storage.seal(index[part]) for part in definition.SEALED}
     for part, segment in (("bitmaps", "segment"), ("baskets", f"dbmine_position >> {SEGMENT_BITS}")):
         if dropped is None:
             statements.append(_create(index, "TABLE", part, draft.new_rows[part]))
@@ -57,9 +58,9 @@ def write(
         if dropped:
             statements.insert(0, f"DELETE FROM {index[part]} WHERE {segment} IN {[old.segment for old in dropped]}")
         else:  # A seal is a sum, so the rows that were there need not be read again.
-            seals[part] = f"(SELECT seals.{part} FROM {index['index']}) + {layout.seal(f'({draft.new_rows[part]})')}"
+            seals[part] = f"(SELECT seals.{part} FROM {index['index']}) + {storage.seal(f'({draft.new_rows[part]})')}"
     totals = "sum(count)::BIGINT AS count, sum(octet_length(bitmap))::BIGINT AS bytes"
-    items = stage.itemising.items(f"SELECT item, {totals} FROM {index['bitmaps']} GROUP BY item")
+    items = stage.item_queries.items(f"SELECT item, {totals} FROM {index['bitmaps']} GROUP BY item")
     statements.append(_create(index, "TABLE", "items", items))
     statements.append(_create(index, "TABLE", "index", definition.select(index, recipe, contents, seals)))
     for statement in statements:
@@ -68,8 +69,8 @@ def write(
 
 def draft_all(stage: Stage) -> tuple[Contents, Draft]:
     """Read the source once: straight into segments if one look at each row is enough, and otherwise into a copy."""
-    reading, rows, draft = stage.reading, stage.source, Draft()
-    one_look = stage.streamed and reading.shape.kind == "ITEM" and not reading.kept
+    source_rows, rows, draft = stage.source_rows, stage.source, Draft()
+    one_look = stage.streamed and source_rows.shape.kind == "ITEM" and not source_rows.kept
     size = session.known_rows(stage.connection, f"FROM {rows}") if one_look else None
     if size is not None and size <= stage.pass_cells:
         stage.cells = size
@@ -77,7 +78,7 @@ def draft_all(stage: Stage) -> tuple[Contents, Draft]:
         rows = stage.copy()
     bins = stage.name_items(rows)
     add_segments(stage, rows, draft)
-    if not reading.shape.keys:
+    if not source_rows.shape.keys:
         return Contents(stage.fingerprint(rows), draft.segments, bins), draft
     # With a key, every row has been hashed already.
     totals = Totals.of([draft.skipped, *draft.segments])
@@ -87,10 +88,10 @@ def draft_all(stage: Stage) -> tuple[Contents, Draft]:
 def build(
     connection: Connection, index: Index, command: CreateIndex, old: dict[str, Entry], places: Places, report: Report
 ) -> None:
-    shape, reading = command.shape, Reading(command.shape, command.source.table)
+    shape, source_rows = command.shape, SourceRows(command.shape, command.source.table)
     source = quote(*command.source.name) if command.source.name else command.source.sql
-    views = {"source": reading.rows(source, command.filter)}
-    check_binds(connection, reading, views["source"])
+    views = {"source": source_rows.rows(source, command.filter)}
+    check_binds(connection, source_rows, views["source"])
     if shape.hierarchy:
         views["hierarchy"] = hierarchy_rows(shape.hierarchy)
         session.probe(connection, views["hierarchy"])
@@ -98,10 +99,10 @@ def build(
     tables = [table for view in pinned.values() for table in view.tables]
     recipe = Recipe(command.source.sql, shape.text, command.filter, tables)
     hierarchy = f"({views['hierarchy']})" if shape.hierarchy else None
-    with staging(connection, Itemising(reading, hierarchy), f"({views['source']})", report) as stage:
+    with staging(connection, ItemQueries(source_rows, hierarchy), f"({views['source']})", report) as stage:
         contents, draft = draft_all(stage)
         stored = {part: view.sql for part, view in pinned.items()}
-        stored["check"] = fingerprint(reading, f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
+        stored["check"] = fingerprint(source_rows, f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
         with session.all_or_abort(connection):
             drop_parts(connection, old)
             for part, query in stored.items():

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from dbmine import session
 from dbmine.errors import Error, nearest
-from dbmine.index.layout import TABLES, VIEWS, Index
-from dbmine.session import Connection
-from dbmine.sqltext import MARK, Name, commas, literal, quote, show_name
+from dbmine.index.storage import TABLES, VIEWS, Index
+from dbmine.runtime import session
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import MARK, Name, commas, literal, quote, show_name
 
 TEMP = "temp"
 

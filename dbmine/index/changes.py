@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dbmine import session
-from dbmine.index import layout
+from dbmine.index import storage
 from dbmine.index.definition import Segment
 from dbmine.index.fingerprints import placed_hash
-from dbmine.index.layout import SEGMENT_BITS, Index
 from dbmine.index.staging import Stage
-from dbmine.sqltext import commas, literal, quote
+from dbmine.index.storage import SEGMENT_BITS, Index
+from dbmine.runtime import session
+from dbmine.runtime.sqltext import commas, literal, quote
 
 RECENT_SHARE = 8  # Late lines are first sought in the newest segments that hold up to one in this many rows.
 FEW_ROWS = 10_000
@@ -25,7 +25,7 @@ def _mergeable(segments: list[Segment]) -> list[Segment]:
     small = [
         part for part in segments if (part.rows * 4 <= rows and part.baskets * 4 <= baskets) or part.rows < FEW_ROWS
     ]
-    return small if len(small) >= layout.MAX_SMALL_SEGMENTS else []
+    return small if len(small) >= storage.MAX_SMALL_SEGMENTS else []
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Changes:
     segments: list[Segment]
 
     def _stored(self, segments: list[Segment]) -> str:
-        keys = commas(f"{quote(name)} AS {key}" for key, name in self.stage.reading.keys.items())
+        keys = commas(f"{quote(name)} AS {key}" for key, name in self.stage.source_rows.keys.items())
         within = "true" if segments == self.segments else f"dbmine_segment IN {[part.segment for part in segments]}"
         segment = f"dbmine_position >> {SEGMENT_BITS} AS dbmine_segment"
         return f"(FROM (SELECT {segment}, {keys} FROM {self.index['baskets']}) WHERE {within})"
@@ -43,20 +43,20 @@ class Changes:
     def _after(self, segments: list[Segment]) -> str:
         """Unlike a join, this costs little and lets DuckDB skip old rows."""
         last = self.stage.value(f"SELECT max(dbmine_key_0)::VARCHAR FROM {self._stored(segments)}")
-        return f"(dbmine_key_0 > {literal(last)} OR NOT ({self.stage.reading.has_key}))"
+        return f"(dbmine_key_0 > {literal(last)} OR NOT ({self.stage.source_rows.has_key}))"
 
     def _outside(self, segments: list[Segment]) -> str:
-        same_basket = self.stage.reading.same_basket("stored", "source")
+        same_basket = self.stage.source_rows.same_basket("stored", "source")
         return f"NOT EXISTS (FROM {self._stored(segments)} AS stored WHERE {same_basket})" if segments else "true"
 
     def _unchanged(self, segments: list[Segment], condition: str) -> list[Segment]:
         """Those whose rows, all of which meet the condition, still add up."""
-        reading = self.stage.reading
+        source_rows = self.stage.source_rows
         sums = session.execute(
             self.stage.connection,
-            f"""SELECT dbmine_segment, count(*), sum({placed_hash(reading)})
-            FROM (FROM {reading.keyed(self.stage.source)} WHERE {condition})
-            JOIN {self._stored(segments)} USING ({commas(reading.keys)}) GROUP BY ALL""",
+            f"""SELECT dbmine_segment, count(*), sum({placed_hash(source_rows)})
+            FROM (FROM {source_rows.keyed(self.stage.source)} WHERE {condition})
+            JOIN {self._stored(segments)} USING ({commas(source_rows.keys)}) GROUP BY ALL""",
         )
         return [segment for segment in segments if (segment.segment, segment.rows, segment.hash) in sums]
 

@@ -7,15 +7,15 @@ from weakref import WeakValueDictionary
 
 import duckdb
 
-from dbmine import session
 from dbmine.errors import Error
 from dbmine.index import catalog, definition
 from dbmine.index.catalog import Places
 from dbmine.index.opening import check_source, open_index
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, RefreshIndex, ShowIndexes
-from dbmine.progress import progress_bar
-from dbmine.session import Connection, Relation
-from dbmine.sqltext import Name, literal, show_name, template
+from dbmine.runtime import session
+from dbmine.runtime.progress import progress_bar
+from dbmine.runtime.session import Connection, Relation
+from dbmine.runtime.sqltext import Name, literal, show_name, template
 
 _locks: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
 _finding_lock = threading.Lock()

@@ -4,14 +4,14 @@ from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
 
-from dbmine import session
-from dbmine.index import layout
-from dbmine.index.layout import FORMAT_VERSION, HASH_PROBE, Index
-from dbmine.index.rows import Reading
+from dbmine.index import storage
+from dbmine.index.storage import FORMAT_VERSION, HASH_PROBE, Index
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_shape, parse_source
-from dbmine.session import Connection
-from dbmine.sqltext import Name, commas, literal, template
+from dbmine.runtime import session
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import Name, commas, literal, template
+from dbmine.sources.rows import SourceRows
 
 SEALED = ("items", "bitmaps", "baskets")
 
@@ -26,8 +26,8 @@ class Recipe:
     tables: list[Name]
 
     @cached_property
-    def reading(self) -> Reading:
-        return Reading(parse_shape(Cursor(self.shape)), parse_source(Cursor(self.source)).table)
+    def source_rows(self) -> SourceRows:
+        return SourceRows(parse_shape(Cursor(self.shape)), parse_source(Cursor(self.source)).table)
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Contents:
 def read(connection: Connection, index: Index, name: Name) -> tuple[Recipe, Contents]:
     versions = f"SELECT format_version FROM {index['index']}"
     found = session.execute(connection, versions) if session.binds(connection, versions) else []
-    layout.check_version(name, found[0][0] if len(found) == 1 else None)
+    storage.check_version(name, found[0][0] if len(found) == 1 else None)
     columns = f"SELECT {commas(f'{field.name}' for field in fields(Recipe) + fields(Contents))} FROM {index['index']}"
     if not session.binds(connection, columns):
-        raise layout.damaged(name, "its definition has been altered", refreshable=False)
+        raise storage.damaged(name, "its definition has been altered", refreshable=False)
     ((source, shape, condition, tables, fingerprint, segments, bins),) = session.execute(connection, columns)
     recipe = Recipe(source, shape, condition, list(map(tuple, tables)))
     return recipe, Contents(fingerprint, [Segment(**segment) for segment in segments], bins)
@@ -62,7 +62,7 @@ def read(connection: Connection, index: Index, name: Name) -> tuple[Recipe, Cont
 def intact(index: Index, parts: tuple[str, ...] = SEALED) -> tuple[str, str]:
     """A test that the definition and these side tables are as they were written, and the FROM items that it needs."""
     tests = (f"seals.{part} = sealed_{part}.seal" for part in parts)
-    sums = commas(f"{layout.seal(index[part])} AS sealed_{part}" for part in parts)
+    sums = commas(f"{storage.seal(index[part])} AS sealed_{part}" for part in parts)
     return " AND ".join(["seals.segments = hash(segments, baskets, items)", *tests]), sums
 
 

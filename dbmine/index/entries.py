@@ -5,16 +5,16 @@ from collections import defaultdict
 import numpy as np
 import pyarrow as pa
 
-from dbmine.index import layout
+from dbmine.index import storage
 from dbmine.index.bitmaps import encode
 from dbmine.kernels.compiler import Array
-from dbmine.miners.baskets import holders_from_entries
-from dbmine.miners.lists import Lists
-from dbmine.miners.runner import Runner
+from dbmine.miners.search.baskets import holders_from_entries
+from dbmine.miners.search.lists import Lists
+from dbmine.miners.search.runner import Runner
 
 
 def segment_sizes(baskets: int) -> list[int]:
-    return [min(layout.SEGMENT_BASKETS, baskets - first) for first in range(0, baskets, layout.SEGMENT_BASKETS)]
+    return [min(storage.SEGMENT_BASKETS, baskets - first) for first in range(0, baskets, storage.SEGMENT_BASKETS)]
 
 
 class Entries:
@@ -26,13 +26,13 @@ class Entries:
 
     def add(self, baskets: Array, items: Array) -> None:
         self.count += len(items)
-        layout.check_limit(self.count, layout.MAX_ENTRIES, "pairs of basket and item")
-        segments = baskets // layout.SEGMENT_BASKETS
+        storage.check_limit(self.count, storage.MAX_ENTRIES, "pairs of basket and item")
+        segments = baskets // storage.SEGMENT_BASKETS
         last = int(segments.max(initial=0))
         if last == 0:
             self._pieces[0].append((baskets, items))
             return
-        offsets = Lists.group(segments, baskets - segments * layout.SEGMENT_BASKETS, last + 1)
+        offsets = Lists.group(segments, baskets - segments * storage.SEGMENT_BASKETS, last + 1)
         grouped = Lists.group(segments, items, last + 1)
         for segment in np.flatnonzero(grouped.sizes).tolist():
             # Copies, so that each segment's memory can go once it is encoded.

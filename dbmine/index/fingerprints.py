@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
-from dbmine.index.rows import Reading
-from dbmine.sqltext import commas, quote
+from dbmine.runtime.sqltext import commas, quote
+from dbmine.sources.rows import SourceRows
 
 # DuckDB hashes some unequal values of these types alike: -1 and 0 as HUGEINT, [] and NULL, a month and 30 days.
 _WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|VARIANT|\]"
@@ -57,45 +57,45 @@ def _combined(hashes: list[str]) -> str:
     return f"hash(hash(1, {commas(hashes)}))"
 
 
-def _row_hash(reading: Reading) -> str:
-    hashes = {name: _value_hash(name) for name in reading.columns}
-    if reading.shape.wide:
+def _row_hash(source_rows: SourceRows) -> str:
+    hashes = {name: _value_hash(name) for name in source_rows.columns}
+    if source_rows.shape.wide:
         hashes["dbmine_value"] = _cells_hash("dbmine_value")
-    if reading.inputs:
-        hashes["dbmine_inputs"] = commas(_value_hash(f"dbmine_inputs.{quote(name)}") for name in reading.inputs)
-    if reading.shape.kind == "ITEMS":  # The order of a list does not matter, and varies when a query gathers it.
+    if source_rows.inputs:
+        hashes["dbmine_inputs"] = commas(_value_hash(f"dbmine_inputs.{quote(name)}") for name in source_rows.inputs)
+    if source_rows.shape.kind == "ITEMS":  # The order of a list does not matter, and varies when a query gathers it.
         hashes["dbmine_value"] = (
             f"list_sum(list_transform(dbmine_value, lambda item: {_combined([_value_hash('item')])}))"
         )
     return _combined(list(hashes.values()))
 
 
-def placed_hash(reading: Reading) -> str:
+def placed_hash(source_rows: SourceRows) -> str:
     """A row's hash, tied to its basket. Segments are compared by this, so a keyless row must keep its number."""
-    return _row_hash(reading) if reading.shape.keys else _combined(["dbmine_key_0", _row_hash(reading)])
+    return _row_hash(source_rows) if source_rows.shape.keys else _combined(["dbmine_key_0", _row_hash(source_rows)])
 
 
-def _zone_followers(reading: Reading) -> list[str]:
+def _zone_followers(source_rows: SourceRows) -> list[str]:
     """Values that are hashed before a label or an aggregate is made of them. If zoned, they follow the session."""
-    values = ["dbmine_value"] * reading.shape.wide
-    for entry, aggregate in reading.kept:
+    values = ["dbmine_value"] * source_rows.shape.wide
+    for entry, aggregate in source_rows.kept:
         if aggregate and not re.fullmatch(_BARE_CALL, entry.sql):
-            values += [f"dbmine_inputs.{quote(name)}" for name in reading.columns_of(entry)]
+            values += [f"dbmine_inputs.{quote(name)}" for name in source_rows.columns_of(entry)]
             values += ["NULL::TIMESTAMPTZ"] * bool(re.search(_MAKES_ZONED, entry.sql))
     return values
 
 
-def fingerprint(reading: Reading, rows: str, hierarchy: str | None) -> str:
+def fingerprint(source_rows: SourceRows, rows: str, hierarchy: str | None) -> str:
     """One row that stands for every value that the index uses."""
-    types = f"typeof(first(row({commas(reading.columns)})))"
-    if followers := _zone_followers(reading):
+    types = f"typeof(first(row({commas(source_rows.columns)})))"
+    if followers := _zone_followers(source_rows):
         zoned = _is_typed(f"first(row({commas(followers)}))", "TIME ZONE")
         types += f" || CASE WHEN {zoned} THEN current_setting('TimeZone') ELSE '' END"
     edge = _combined([_value_hash("child"), _value_hash("parent")])
     edges = f"coalesce(sum({edge}), 0) || typeof(first((child, parent)))"
     return f"""SELECT {{
     'rows': count(*),
-    'hash': coalesce(sum({_row_hash(reading)}), 0),
+    'hash': coalesce(sum({_row_hash(source_rows)}), 0),
     'types': {types},
     'hierarchy': {f"(SELECT {edges} FROM {hierarchy})" if hierarchy else "''"}
 }} AS fingerprint

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from dbmine.errors import TooLarge
-from dbmine.index.buffers import raw_values
 from dbmine.kernels import numbering as kernels
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.numbering import COUNT, USED, Table
+from dbmine.runtime.arrow import raw_values
 
 FIRST_SLOTS = 1 << 14
 MAX_WORDS = 1 << 32

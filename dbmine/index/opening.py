@@ -2,15 +2,15 @@
 
 import duckdb
 
-from dbmine import session
 from dbmine.errors import Error
-from dbmine.index import catalog, definition, layout
+from dbmine.index import catalog, definition, storage
 from dbmine.index.catalog import Entry
 from dbmine.index.definition import Contents, Recipe
-from dbmine.index.layout import Index
 from dbmine.index.pinning import missing_table
-from dbmine.session import Connection
-from dbmine.sqltext import Name, show_name
+from dbmine.index.storage import Index
+from dbmine.runtime import session
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import Name, show_name
 
 
 def open_index(connection: Connection, name: Name) -> tuple[Index, dict[str, Entry], Recipe, Contents]:
@@ -21,9 +21,9 @@ def open_index(connection: Connection, name: Name) -> tuple[Index, dict[str, Ent
 
 
 def check_source(connection: Connection, name: Name, index: Index, parts: dict[str, Entry], recipe: Recipe) -> None:
-    for view in ("source", "check", *["hierarchy"] * bool(recipe.reading.shape.hierarchy)):
+    for view in ("source", "check", *["hierarchy"] * bool(recipe.source_rows.shape.hierarchy)):
         if view not in parts:
-            raise layout.damaged(name, f"the view {index.part_name(view)[-1]} is missing", refreshable=False)
+            raise storage.damaged(name, f"the view {index.part_name(view)[-1]} is missing", refreshable=False)
     cause = missing_table(connection, index, recipe.tables)
     if cause is None:
         try:

@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dbmine import session
 from dbmine.errors import Error
-from dbmine.index import layout
-from dbmine.index.buffers import plain
+from dbmine.index import storage
 from dbmine.index.entries import Entries
 from dbmine.index.fingerprints import Totals, placed_hash
 from dbmine.index.numbering import Numbering
-from dbmine.index.rows import Reading
 from dbmine.index.staging import Stage
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.numbering import add_up
-from dbmine.sqltext import commas
+from dbmine.runtime import session
+from dbmine.runtime.arrow import plain
+from dbmine.runtime.sqltext import commas
+from dbmine.sources.rows import SourceRows
 
 BATCH_ROWS = 1 << 17
 BATCH_LISTS = 1 << 13
@@ -35,42 +35,42 @@ class Pass(NamedTuple):
     items: int
     totals: list[Totals]  # For each segment.
     skipped: Totals  # The rows with no key.
-    numbered_baskets: str  # A FROM item in the form of Reading.baskets.
+    numbered_baskets: str  # A FROM item in the form of SourceRows.baskets.
     item_values: pa.Array | None  # None if they are in the table dbmine_items.
 
 
 def _group(stage: Stage, rows: str, sums: tuple[str, ...] = ()) -> int:
     """Make the table dbmine_grouped, and return its number of baskets."""
-    baskets = stage.put("dbmine_grouped", stage.reading.baskets(rows, sums))
-    layout.check_limit(baskets, layout.MAX_BASKETS, "baskets")
-    if variation := stage.value(f"SELECT {stage.reading.variation('dbmine_grouped')}"):
+    baskets = stage.put("dbmine_grouped", stage.source_rows.baskets(rows, sums))
+    storage.check_limit(baskets, storage.MAX_BASKETS, "baskets")
+    if variation := stage.value(f"SELECT {stage.source_rows.variation('dbmine_grouped')}"):
         raise Error(variation)
     return baskets
 
 
 def join_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For any shape and type, once the stage has named the items."""
-    reading, itemising = stage.reading, stage.itemising
-    baskets = _group(stage, rows, ("count(*) AS dbmine_row_count", f"sum({placed_hash(reading)}) AS dbmine_hash"))
+    source_rows, item_queries = stage.source_rows, stage.item_queries
+    baskets = _group(stage, rows, ("count(*) AS dbmine_row_count", f"sum({placed_hash(source_rows)}) AS dbmine_hash"))
     totals = session.execute(
         stage.connection,
         f"""SELECT sum(dbmine_row_count), sum(dbmine_hash) FROM dbmine_grouped
-        GROUP BY dbmine_position // {layout.SEGMENT_BASKETS} ORDER BY min(dbmine_position) ASC""",
+        GROUP BY dbmine_position // {storage.SEGMENT_BASKETS} ORDER BY min(dbmine_position) ASC""",
     )
-    pairs = itemising.entries(f"({itemising.cells(rows)})", "dbmine_grouped", "dbmine_items")
+    pairs = item_queries.entries(f"({item_queries.cells(rows)})", "dbmine_grouped", "dbmine_items")
     with session.batches(stage.connection, pairs, BATCH_ROWS) as batches:
         for batch in batches:
             entries.add(*(column.to_numpy().view(np.uint32) for column in batch.columns))
             stage.advance(entries.count)
-    skipped = stage.totals(f"(FROM {rows} WHERE NOT ({reading.has_key}))")
+    skipped = stage.totals(f"(FROM {rows} WHERE NOT ({source_rows.has_key}))")
     return Pass(baskets, stage.items, [Totals(*sums) for sums in totals], skipped, "dbmine_grouped", None)
 
 
 class _Scan:
     """Numbers batches of rows. Keys and values have a table each, so that two threads can work on one batch."""
 
-    def __init__(self, reading: Reading, entries: Entries) -> None:
-        self.keys, self.entries = list(reading.keys), entries
+    def __init__(self, source_rows: SourceRows, entries: Entries) -> None:
+        self.keys, self.entries = list(source_rows.keys), entries
         self.baskets, self.items = Numbering(), Numbering()
         self.sums = np.zeros((1, 3), np.int64)  # A row per segment, after one for the rows with no key.
 
@@ -87,7 +87,7 @@ class _Scan:
 
     def number_baskets(self, batch: pa.RecordBatch) -> Array:
         numbers = self.baskets.number(batch[_ALL_KEYS if len(self.keys) > 1 else self.keys[0]], batch.select(self.keys))
-        layout.check_limit(self.baskets.count, layout.MAX_BASKETS, "baskets")
+        storage.check_limit(self.baskets.count, storage.MAX_BASKETS, "baskets")
         return numbers
 
     def number_items(self, batch: pa.RecordBatch) -> tuple[Array, Array | slice]:
@@ -101,11 +101,11 @@ class _Scan:
             present = values.is_valid().to_numpy(zero_copy_only=False)
             rows, values = np.flatnonzero(present) if isinstance(rows, slice) else rows[present], values.drop_null()
         numbers = self.items.number(values, pa.record_batch({"item": values}))
-        layout.check_limit(self.items.count, layout.MAX_ITEMS, "distinct items")
+        storage.check_limit(self.items.count, storage.MAX_ITEMS, "distinct items")
         return numbers, rows
 
     def record(self, batch: pa.RecordBatch, baskets: Array, items: tuple[Array, Array | slice]) -> None:
-        groups = baskets // layout.SEGMENT_BASKETS + 1
+        groups = baskets // storage.SEGMENT_BASKETS + 1
         if (missing := int(groups.max(initial=0)) + 1 - len(self.sums)) > 0:
             self.sums = np.vstack([self.sums, np.zeros((missing, 3), np.int64)])
         self._add_up(groups, batch["dbmine_hash"])
@@ -126,23 +126,22 @@ class _Scan:
 
 def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For the types in `stage.streamed`. It takes a fraction of the time, and needs no staged copy."""
-    reading, scan = stage.reading, _Scan(stage.reading, entries)
-    columns = [*reading.keys, "dbmine_value", f"{placed_hash(reading)} AS dbmine_hash"]
-    if len(reading.keys) > 1:
-        orders = commas(f"{key}, 'ASC NULLS LAST'" for key in reading.keys)
+    source_rows, scan = stage.source_rows, _Scan(stage.source_rows, entries)
+    columns = [*source_rows.keys, "dbmine_value", f"{placed_hash(source_rows)} AS dbmine_hash"]
+    if len(source_rows.keys) > 1:
+        orders = commas(f"{key}, 'ASC NULLS LAST'" for key in source_rows.keys)
         columns.append(f"create_sort_key({orders}) AS {_ALL_KEYS}")
-    size = BATCH_LISTS if reading.shape.kind == "ITEMS" else BATCH_ROWS
+    size = BATCH_LISTS if source_rows.shape.kind == "ITEMS" else BATCH_ROWS
     with session.batches(stage.connection, f"SELECT {commas(columns)} FROM {rows}", size) as batches:
         scan.run(batches, stage)
     keys = pa.Table.from_batches(scan.baskets.firsts)
     stage.register("dbmine_keys", keys.append_column("dbmine_position", [np.arange(len(keys), dtype=np.int32)]))
-    typed_keys = commas(f"{key}::{stage.streamed[key]} AS {key}" for key in reading.keys)
+    typed_keys = commas(f"{key}::{stage.streamed[key]} AS {key}" for key in source_rows.keys)
     baskets = f"(SELECT dbmine_position, {typed_keys} FROM dbmine_keys)"
-    if reading.kept:
+    if source_rows.kept:
         _group(stage, rows)
-        baskets = (
-            f"(SELECT * EXCLUDE (dbmine_position) FROM dbmine_grouped) JOIN {baskets} USING ({commas(reading.keys)})"
-        )
+        kept = "(SELECT * EXCLUDE (dbmine_position) FROM dbmine_grouped)"
+        baskets = f"{kept} JOIN {baskets} USING ({commas(source_rows.keys)})"
     skipped, *totals = (Totals(count, (upper << 32) + lower) for count, upper, lower in scan.sums.tolist())
     items = pa.concat_batches(scan.items.firsts)["item"]
     return Pass(len(keys), len(items), totals, skipped, baskets, items)

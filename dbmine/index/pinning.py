@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dbmine import session
 from dbmine.errors import Error
 from dbmine.index import catalog
 from dbmine.index.catalog import TEMP, Places
-from dbmine.index.layout import Index
+from dbmine.index.storage import Index
 from dbmine.language.tokens import tokenize
-from dbmine.session import Connection
-from dbmine.sqltext import Name, literal, quote, show_name
+from dbmine.runtime import session
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import Name, literal, quote, show_name
 
 Node = dict[str, Any]
 

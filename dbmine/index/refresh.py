@@ -6,25 +6,25 @@ nothing has been missed, and the cheap guesses at what changed can be tried firs
 
 from typing import Any
 
-from dbmine import session
 from dbmine.index import definition
 from dbmine.index.build import draft_all, write
 from dbmine.index.changes import Changes
 from dbmine.index.definition import Contents, Recipe, Segment
 from dbmine.index.fingerprints import Totals
-from dbmine.index.items import Itemising
-from dbmine.index.layout import Index
 from dbmine.index.segments import Draft, add_segments
 from dbmine.index.staging import Stage, staging
-from dbmine.progress import Report
-from dbmine.session import Connection
+from dbmine.index.storage import Index
+from dbmine.runtime import session
+from dbmine.runtime.progress import Report
+from dbmine.runtime.session import Connection
+from dbmine.sources.items import ItemQueries
 
 
 def _name_items(stage: Stage, rows: str, now: dict[str, Any]) -> str:
     """A wide table's bins are cut over the whole source, though only `rows` are to be indexed."""
-    if not stage.reading.shape.wide:
+    if not stage.source_rows.shape.wide:
         return stage.name_items(rows)
-    share, bins = stage.cells / max(now["rows"], 1), stage.name_items(stage.reading.keyed(stage.source))
+    share, bins = stage.cells / max(now["rows"], 1), stage.name_items(stage.source_rows.keyed(stage.source))
     stage.cells = int(stage.cells * share)
     return bins
 
@@ -53,16 +53,16 @@ def _patch(
 
 def refresh(connection: Connection, index: Index, recipe: Recipe, old: Contents, report: Report) -> int:
     """Return the number of baskets written."""
-    reading = recipe.reading
-    itemising = Itemising(reading, index["hierarchy"] if reading.shape.hierarchy else None)
-    with staging(connection, itemising, index["source"], report) as stage:
+    source_rows = recipe.source_rows
+    item_queries = ItemQueries(source_rows, index["hierarchy"] if source_rows.shape.hierarchy else None)
+    with staging(connection, item_queries, index["source"], report) as stage:
         patch = None
         if definition.is_sound(connection, index):
             report("looking for changes", 0.0)
             now = stage.value(f"FROM {index['check']}")
             # Without a key, rows that only change places leave the fingerprint alone, but not their numbers.
-            has_keys = bool(reading.shape.keys)
-            totals = Totals(now["rows"], now["hash"]) if has_keys else stage.totals(reading.keyed(stage.source))
+            has_keys = bool(source_rows.shape.keys)
+            totals = Totals(now["rows"], now["hash"]) if has_keys else stage.totals(source_rows.keyed(stage.source))
             if now == old.fingerprint and (has_keys or totals == Totals.of(old.segments)):
                 return 0
             patch = _patch(stage, index, old, now, totals)

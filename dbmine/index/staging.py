@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import duckdb
 
-from dbmine import session, watch
 from dbmine.errors import Error
-from dbmine.index import layout
+from dbmine.index import storage
 from dbmine.index.fingerprints import Totals, fingerprint, placed_hash
-from dbmine.index.items import Itemising
-from dbmine.index.rows import Reading
-from dbmine.progress import Report
-from dbmine.session import Connection
-from dbmine.sqltext import commas, with_steps
+from dbmine.runtime import listener, session
+from dbmine.runtime.progress import Report
+from dbmine.runtime.session import Connection
+from dbmine.runtime.sqltext import commas, with_steps
+from dbmine.sources.items import ItemQueries
+from dbmine.sources.rows import SourceRows
 
 # Values of these types are equal exactly when their bytes are, and come back from Arrow unchanged.
 _STREAMED_TYPES = r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\([\d,]+\)|DATE|TIMESTAMP|UUID|VARCHAR"
@@ -32,8 +32,8 @@ class _Survey(NamedTuple):
 @dataclass
 class Stage:
     connection: Connection
-    itemising: Itemising
-    source: str  # A FROM item in the form of Reading.rows.
+    item_queries: ItemQueries
+    source: str  # A FROM item in the form of SourceRows.rows.
     report: Report
     cells: int = 0  # About how many pairs of basket and item there are to index.
     items: int = 0
@@ -41,18 +41,18 @@ class Stage:
     frames: set[str] = field(default_factory=set)
 
     @property
-    def reading(self) -> Reading:
-        return self.itemising.reading
+    def source_rows(self) -> SourceRows:
+        return self.item_queries.source_rows
 
     @cached_property
     def _survey(self) -> _Survey:
         """No row is read."""
-        item = {"ITEM": "dbmine_value", "ITEMS": "dbmine_value[1]"}.get(self.reading.shape.kind, "NULL")
+        item = {"ITEM": "dbmine_value", "ITEMS": "dbmine_value[1]"}.get(self.source_rows.shape.kind, "NULL")
         binary = "current_setting('default_collation') = '' AND get_type({0}) = get_type(''::VARCHAR)"
         kind = f"CASE WHEN typeof({{0}}) != 'VARCHAR' OR ({binary}) THEN typeof({{0}}) END"
-        types = commas(kind.format(f"first({column})") for column in (*self.reading.keys, item))
+        types = commas(kind.format(f"first({column})") for column in (*self.source_rows.keys, item))
         memory = "try(parse_formatted_bytes(current_setting('memory_limit')))"
-        nothing = f"(FROM {self.reading.keyed(self.source)} LIMIT 0)"
+        nothing = f"(FROM {self.source_rows.keyed(self.source)} LIMIT 0)"
         return _Survey(*self.value(f"SELECT (current_setting('threads'), {memory}, [{types}]) FROM {nothing}"))
 
     @property
@@ -62,14 +62,14 @@ class Stage:
     @property
     def pass_cells(self) -> int:
         """How many pairs to hold at once. They are outside DuckDB's memory, and get as much again."""
-        return max((self._survey.memory_limit or 2**63) // layout.BYTES_PER_CELL, layout.LEAST_PASS_CELLS)
+        return max((self._survey.memory_limit or 2**63) // storage.BYTES_PER_CELL, storage.LEAST_PASS_CELLS)
 
     @cached_property
     def streamed(self) -> dict[str, str]:
         """The type of each key and of `item`, if the rows can be numbered as they stream by."""
         types = [kind for kind in self._survey.types if kind and re.fullmatch(_STREAMED_TYPES, kind)]
-        names = (*self.reading.keys, "item")
-        return {} if self.itemising.is_mapped or len(types) < len(names) else dict(zip(names, types, strict=True))
+        names = (*self.source_rows.keys, "item")
+        return {} if self.item_queries.is_mapped or len(types) < len(names) else dict(zip(names, types, strict=True))
 
     def advance(self, cells: int) -> None:
         self.report("numbering baskets and items", 0.1 + 0.6 * min(cells / max(self.cells, 1), 1))
@@ -82,23 +82,23 @@ class Stage:
         self.tables.add(table)
         statement = f"INSERT INTO {table}" if append else f"CREATE OR REPLACE TEMP TABLE {table} AS"
         # A complaint from a UDF must not abort the caller's transaction.
-        with watch.watching(lenient=True) as listener:
-            return self.value(f"{statement} {listener.sign(query)}")
+        with listener.listening(lenient=True) as current:
+            return self.value(f"{statement} {current.sign(query)}")
 
     def value(self, query: str) -> Any:
         return session.execute(self.connection, query)[0][0]
 
     def totals(self, rows: str) -> Totals:
-        return Totals(*self.value(f"SELECT (count(*), coalesce(sum({placed_hash(self.reading)}), 0)) FROM {rows}"))
+        return Totals(*self.value(f"SELECT (count(*), coalesce(sum({placed_hash(self.source_rows)}), 0)) FROM {rows}"))
 
     def fingerprint(self, rows: str) -> dict[str, Any]:
-        return self.value(fingerprint(self.reading, rows, self.itemising.hierarchy))
+        return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy))
 
     def copy(self, condition: str = "true") -> str:
         """Copy the source's rows to a table, which DuckDB can spill to disk, and return its name."""
         self.report("reading the source", 0.0)
-        self.cells = self.put("dbmine_rows", f"FROM {self.reading.keyed(self.source)} AS source WHERE {condition}")
-        if self.streamed and self.reading.shape.kind == "ITEMS":
+        self.cells = self.put("dbmine_rows", f"FROM {self.source_rows.keyed(self.source)} AS source WHERE {condition}")
+        if self.streamed and self.source_rows.shape.kind == "ITEMS":
             self.cells = self.value("SELECT coalesce(sum(len(dbmine_value)), 0) FROM dbmine_rows")
         return "dbmine_rows"
 
@@ -107,28 +107,28 @@ class Stage:
         if self.streamed:
             return ""
         self.report("naming items", 0.05)
-        itemising = self.itemising
-        steps = itemising.dictionary(rows, f"({itemising.cells(rows)})")
-        if itemising.is_mapped:
+        item_queries = self.item_queries
+        steps = item_queries.dictionary(rows, f"({item_queries.cells(rows)})")
+        if item_queries.is_mapped:
             for table, query in steps.items():
                 self.put(table, query)
             steps = {}
-        if itemising.hierarchy and (cycle := self.value(f"SELECT {itemising.cycle}")):
+        if item_queries.hierarchy and (cycle := self.value(f"SELECT {item_queries.cycle}")):
             raise Error(cycle)
-        numbered = f"SELECT (row_number() OVER ())::INTEGER - 1 AS id, * FROM ({itemising.cell_counts})"
+        numbered = f"SELECT (row_number() OVER ())::INTEGER - 1 AS id, * FROM ({item_queries.cell_counts})"
         self.items = self.put("dbmine_items", with_steps(steps, numbered))
-        layout.check_limit(self.items, layout.MAX_ITEMS, "distinct items")
+        storage.check_limit(self.items, storage.MAX_ITEMS, "distinct items")
         self.cells = self.value("SELECT coalesce(sum(count), 0) FROM dbmine_items")
-        layout.check_limit(self.cells, layout.MAX_ENTRIES, "pairs of basket and item")
-        if not self.reading.shape.wide:
+        storage.check_limit(self.cells, storage.MAX_ENTRIES, "pairs of basket and item")
+        if not self.source_rows.shape.wide:
             return ""
         labels = "list(DISTINCT item ORDER BY item ASC) FILTER (by_quantile)"
         return self.value(f"SELECT coalesce(({labels})::VARCHAR, '') FROM dbmine_dictionary")
 
 
 @contextmanager
-def staging(connection: Connection, itemising: Itemising, source: str, report: Report) -> Iterator[Stage]:
-    stage = Stage(connection, itemising, source, report)
+def staging(connection: Connection, item_queries: ItemQueries, source: str, report: Report) -> Iterator[Stage]:
+    stage = Stage(connection, item_queries, source, report)
     try:
         yield stage
     finally:

@@ -2,8 +2,8 @@
 
 from dbt.adapters.duckdb.plugins import BasePlugin
 
-from dbmine.registration import register
-from dbmine.session import Connection
+from dbmine.engine.registration import register
+from dbmine.runtime.session import Connection
 
 
 class Plugin(BasePlugin):

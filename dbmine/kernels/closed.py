@@ -7,7 +7,6 @@ the tail that this one may. A branch ends as soon as one of the former is in all
 from typing import NamedTuple
 
 from dbmine.kernels.bits import count_common, intersect
-from dbmine.kernels.catalog import Catalog, descends_from
 from dbmine.kernels.compiler import helper, inline, kernel
 from dbmine.kernels.projection import (
     Projection,
@@ -21,6 +20,10 @@ from dbmine.kernels.projection import (
     swap,
 )
 from dbmine.kernels.sink import STATUS, TOO_DEEP, Sink, emit_itemset, running
+from dbmine.kernels.tidsets import Tidsets, descends_from
+
+# A frame describes the list at one depth: candidates[FIRST:LAST], whose tail goes on from NEXT, below a path of LENGTH.
+FIRST, NEXT, LAST, LENGTH = range(4)
 
 
 class Goal(NamedTuple):
@@ -30,21 +33,21 @@ class Goal(NamedTuple):
 
 
 @helper
-def _emit(catalog: Catalog, goal: Goal, work: Workspace, sink: Sink, length: int, count: int) -> None:
+def _emit(tidsets: Tidsets, goal: Goal, work: Workspace, sink: Sink, length: int, count: int) -> None:
     """Emit the path, less the ancestors that it implies, unless a constraint bars it."""
     size = 0
     for item in work.path[:length]:
         implied = False
-        if len(catalog.ancestors):
+        if len(tidsets.ancestors):
             for other in work.path[:length]:
-                implied |= descends_from(catalog, other, item)
+                implied |= descends_from(tidsets, other, item)
         if not implied:
-            if catalog.roles[item] == 0:
+            if tidsets.roles[item] == 0:
                 return
             work.spare[size] = item
             size += 1
     if size <= goal.max_length:
-        emit_itemset(sink, catalog.codes, work.spare[:size], count)
+        emit_itemset(sink, tidsets.codes, work.spare[:size], count)
 
 
 @inline
@@ -81,15 +84,15 @@ def _count_with_tail(work: Workspace, projection: Projection, depth: int, tail: 
 
 @inline
 def _visit(
-    catalog: Catalog, goal: Goal, work: Workspace, sink: Sink, projection: Projection, depth: int, count: int
+    tidsets: Tidsets, goal: Goal, work: Workspace, sink: Sink, projection: Projection, depth: int, count: int
 ) -> bool:
     """Emit what the list in frames[depth] settles, and say whether its tail still needs searching."""
     frame = work.frames[depth]
-    first, tail = frame[0], frame[1]
-    last, length = _absorb(work, tail, frame[2], count, frame[3])
-    frame[2], frame[3] = last, length
+    first, tail = frame[FIRST], frame[NEXT]
+    last, length = _absorb(work, tail, frame[LAST], count, frame[LENGTH])
+    frame[LAST], frame[LENGTH] = last, length
     if not goal.maximal or first == last:
-        _emit(catalog, goal, work, sink, length, count)
+        _emit(tidsets, goal, work, sink, length, count)
     elif last - tail > 1:
         whole = _count_with_tail(work, projection, depth, tail, last, goal.floor)
         if whole >= goal.floor:
@@ -99,16 +102,16 @@ def _visit(
                     return False
             for slot in range(tail, last):
                 work.path[length + slot - tail] = work.rank_of[work.candidates[slot]]
-            _emit(catalog, goal, work, sink, length + last - tail, whole)
+            _emit(tidsets, goal, work, sink, length + last - tail, whole)
             return False
-    return tail < last and (length < goal.max_length or len(catalog.ancestors) > 0)
+    return tail < last and (length < goal.max_length or len(tidsets.ancestors) > 0)
 
 
 @inline
 def _branch(goal: Goal, work: Workspace, projection: Projection, depth: int, slot: int) -> bool:
     """Build the list for adding candidates[slot] in frames[depth], unless another branch covers it."""
     above, frame = work.frames[depth - 1], work.frames[depth]
-    first, last, local, count = above[0], above[2], work.candidates[slot], work.counts[slot]
+    first, last, local, count = above[FIRST], above[LAST], work.candidates[slot], work.counts[slot]
     descend(work, projection, depth, local)
     scanned = scan_if_cheaper(work, projection, depth, count, last - first - 1, projection.size)
     tail = last
@@ -118,20 +121,19 @@ def _branch(goal: Goal, work: Workspace, projection: Projection, depth: int, slo
             return False
         work.candidates[tail] = other
         tail += joint >= goal.floor
-    work.path[above[3]] = work.rank_of[local]
-    frame[0], frame[1], frame[3] = last, tail, above[3] + 1
-    frame[2] = keep_frequent(work, projection, depth, scanned, slot + 1, last, tail, goal.floor)
+    work.path[above[LENGTH]] = work.rank_of[local]
+    frame[FIRST], frame[NEXT], frame[LENGTH] = last, tail, above[LENGTH] + 1
+    frame[LAST] = keep_frequent(work, projection, depth, scanned, slot + 1, last, tail, goal.floor)
     return True
 
 
 @kernel
-def find_closed(catalog: Catalog, goal: Goal, work: Workspace, sink: Sink, first: int, last: int) -> None:
-    """Frames hold: where the list starts, the next slot of its tail, where it ends, and the path's length."""
+def find_closed(tidsets: Tidsets, goal: Goal, work: Workspace, sink: Sink, first: int, last: int) -> None:
     for root in range(first, last):
         if not running(sink):
             return
-        count = catalog.counts[root]
-        projection = project(catalog, work, root, len(catalog.counts), goal.floor, True)
+        count = tidsets.counts[root]
+        projection = project(tidsets, work, root, len(tidsets.counts), goal.floor, True)
         size, tail, covered = projection.size, 0, False
         for slot in range(size // 2):
             swap(work, slot, size - 1 - slot)
@@ -139,21 +141,21 @@ def find_closed(catalog: Catalog, goal: Goal, work: Workspace, sink: Sink, first
             covered |= work.counts[tail] == count
             tail += 1
         frame = work.frames[0]
-        frame[0], frame[1], frame[2], frame[3] = 0, tail, size, 1
+        frame[FIRST], frame[NEXT], frame[LAST], frame[LENGTH] = 0, tail, size, 1
         work.path[0] = root
         depth, fresh = 0, not covered
         while running(sink) and not covered:
-            if fresh and not _visit(catalog, goal, work, sink, projection, depth, count):
+            if fresh and not _visit(tidsets, goal, work, sink, projection, depth, count):
                 depth -= 1
-            while depth >= 0 and work.frames[depth, 1] == work.frames[depth, 2]:
+            while depth >= 0 and work.frames[depth, NEXT] == work.frames[depth, LAST]:
                 depth -= 1
             if depth < 0:
                 break
-            if not has_room(work, projection, depth, work.frames[depth, 2]):
+            if not has_room(work, projection, depth, work.frames[depth, LAST]):
                 sink.state[STATUS] = TOO_DEEP
                 return
-            slot = work.frames[depth, 1]
-            work.frames[depth, 1] += 1
+            slot = work.frames[depth, NEXT]
+            work.frames[depth, NEXT] += 1
             count = work.counts[slot]
             fresh = _branch(goal, work, projection, depth + 1, slot)
             depth += fresh

@@ -1,8 +1,10 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -12,23 +14,27 @@ from numba.core import event
 from numba.extending import register_jitable
 
 Array: TypeAlias = npt.NDArray[Any]
+Counts: TypeAlias = tuple[int, int, int]  # The baskets with a whole rule, with its antecedent and with its consequent.
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _build_tag() -> str:
+@cache
+def _sources(module: str) -> frozenset[str]:
+    """The text of a kernel module and of those that it imports."""
+    text = Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8")
+    return frozenset({text}).union(*map(_sources, re.findall(r"(?m)^from dbmine\.kernels\.(\w+)", text)))
+
+
+@cache
+def _build_tag(module: str) -> str:
     """numba's cache watches one file per kernel and ignores bounds checking; this tag covers the rest."""
-    digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())  # type: ignore[attr-defined]
-    for path in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:10]
-
-
-_BUILD_TAG = _build_tag()
+    parts = [repr(numba.config.BOUNDSCHECK), *sorted(_sources(module.rpartition(".")[2]))]  # type: ignore[attr-defined]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:10]
 
 
 def kernel(function: Function) -> Function:
     """An entry point. It cannot allocate, which frees its loops from reference counting."""
-    function.__qualname__ += f"_{_BUILD_TAG}"
+    function.__qualname__ += f"_{_build_tag(function.__module__)}"
     return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
 
 

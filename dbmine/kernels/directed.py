@@ -7,8 +7,7 @@ dropped with the last of them. Constraints, redundancy and a rising top-k bar al
 from typing import NamedTuple
 
 from dbmine.kernels.bits import count_common
-from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT, Catalog, Scratch, count_holders, related, unite
-from dbmine.kernels.compiler import Array, helper, inline, kernel
+from dbmine.kernels.compiler import Array, Counts, helper, inline, kernel
 from dbmine.kernels.fisher import significant
 from dbmine.kernels.projection import (
     Projection,
@@ -24,12 +23,17 @@ from dbmine.kernels.projection import (
 from dbmine.kernels.ranking import BY_LEVERAGE, BY_LIFT, Bar, raise_bar, reaches
 from dbmine.kernels.sink import STATUS, TOO_DEEP, VISITED, Sink, emit_rule, running
 from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, leverage, lift, redundant
+from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT, Scratch, Tidsets, count_holders, related, unite
 
 MAX_ANTECEDENT = 62  # The redundancy test holds an antecedent's subsets in the bits of one integer.
 
 
-class Quest(NamedTuple):
-    catalog: Catalog
+# A frame describes one depth: its live consequents, the items that may extend its antecedent, and that one's count.
+CONSEQUENTS, CONSEQUENTS_END, EXTENSIONS, NEXT, EXTENSIONS_END, COUNT = range(6)
+
+
+class RuleSearch(NamedTuple):
+    tidsets: Tidsets
     limits: Thresholds
     loosest_levels: Array  # For each length, the guard's loosest bound at that length or more.
     bar: Bar
@@ -39,52 +43,52 @@ class Quest(NamedTuple):
 
 
 @inline
-def _could_be_wanted(quest: Quest, k: int, b: int, length: int) -> bool:
+def _could_be_wanted(search: RuleSearch, k: int, b: int, length: int) -> bool:
     """Whether a rule of count k and confidence 1 would be wanted. With b = 0, for any consequent."""
-    limits, n = quest.limits, quest.limits.baskets
+    limits, n = search.limits, search.limits.baskets
     if b == 0:
         # Lift is highest for the rarest consequent allowed; leverage for one of k baskets, up to half of them.
         half = min(k, (n + 1) // 2)
-        if quest.bar.measure == BY_LIFT:
+        if search.bar.measure == BY_LIFT:
             rarest = limits.floors[length]
-            if not reaches(quest.bar, rarest, rarest, rarest, n, length):
+            if not reaches(search.bar, rarest, rarest, rarest, n, length):
                 return False
-        elif quest.bar.measure == BY_LEVERAGE:
-            if len(quest.bar.heap) and leverage(half, half, half, n) < quest.bar.heap[0, 0]:
+        elif search.bar.measure == BY_LEVERAGE:
+            if len(search.bar.heap) and leverage(half, half, half, n) < search.bar.heap[0, 0]:
                 return False
-        elif not reaches(quest.bar, k, k, k, n, length):
+        elif not reaches(search.bar, k, k, k, n, length):
             return False
         return leverage(half, half, half, n) >= limits.min_interest
     return (
-        reaches(quest.bar, k, k, b, n, length)
+        reaches(search.bar, k, k, b, n, length)
         and lift(k, k, b, n) >= limits.min_lift
         and leverage(k, k, b, n) >= limits.min_interest
     )
 
 
 @inline
-def _alive(quest: Quest, k: int, b: int, length: int) -> bool:
+def _alive(search: RuleSearch, k: int, b: int, length: int) -> bool:
     """Whether a consequent item of b baskets, k of them with the antecedent, can serve a rule this long or more."""
-    limits = quest.limits
+    limits = search.limits
     if length >= len(limits.floors) or k < limits.floors[length]:
         return False
     if limits.max_consequent > 1:
-        return _could_be_wanted(quest, k, 0, length)
-    return _could_be_wanted(quest, k, b, length) and (
-        not limits.guarded or significant(k, k, b, limits.baskets, quest.loosest_levels[length])
+        return _could_be_wanted(search, k, 0, length)
+    return _could_be_wanted(search, k, b, length) and (
+        not limits.guarded or significant(k, k, b, limits.baskets, search.loosest_levels[length])
     )
 
 
 @inline
-def _least_count(quest: Quest, b: int, length: int, high: int) -> int:
+def _least_count(search: RuleSearch, b: int, length: int, high: int) -> int:
     """The least count, up to `high`, at which such a consequent could be wanted."""
-    low = quest.limits.floors[length]
-    b = b if quest.limits.max_consequent == 1 else 0
-    if _could_be_wanted(quest, low, b, length):
+    low = search.limits.floors[length]
+    b = b if search.limits.max_consequent == 1 else 0
+    if _could_be_wanted(search, low, b, length):
         return low
     while low < high:
         middle = (low + high) >> 1
-        if _could_be_wanted(quest, middle, b, length):
+        if _could_be_wanted(search, middle, b, length):
             high = middle
         else:
             low = middle + 1
@@ -92,21 +96,22 @@ def _least_count(quest: Quest, b: int, length: int, high: int) -> int:
 
 
 @helper
-def _offer(quest: Quest, scratch: Scratch, sink: Sink, left: Array, right: Array, k: int, a: int, b: int) -> None:
-    catalog, limits, length = quest.catalog, quest.limits, len(left) + len(right)
-    if first_failure(limits, k, a, b, length) != PASSED:
+def _offer(search: RuleSearch, scratch: Scratch, sink: Sink, left: Array, right: Array, counts: Counts) -> None:
+    k, a, b = counts
+    tidsets, limits, length = search.tidsets, search.limits, len(left) + len(right)
+    if first_failure(limits, counts, length) != PASSED:
         return
-    if not (limits.non_redundant and redundant(catalog, limits, scratch, POSITIVE, left, right, k, a, b)):
-        emit_rule(sink, catalog.codes, left, right, k, a, b)
-        raise_bar(quest.bar, k, a, b, limits.baskets, length)
+    if not (limits.non_redundant and redundant(tidsets, limits, scratch, POSITIVE, left, right, counts)):
+        emit_rule(sink, tidsets.codes, left, right, counts)
+        raise_bar(search.bar, k, a, b, limits.baskets, length)
 
 
 @helper
 def _offer_wider(
-    quest: Quest, work: Workspace, scratch: Scratch, sink: Sink, depth: int, a: int, first: int, last: int
+    search: RuleSearch, work: Workspace, scratch: Scratch, sink: Sink, depth: int, a: int, first: int, last: int
 ) -> None:
     """Offer the consequents of several items from candidates[first:last]. The slots chosen sit after the path."""
-    catalog, limits, n = quest.catalog, quest.limits, quest.limits.baskets
+    tidsets, limits, n = search.tidsets, search.limits, search.limits.baskets
     left, chosen, right = work.path[: depth + 1], work.path[depth + 1 :], work.spare
     size, slot = 0, first
     while running(sink) and (size or slot < last):
@@ -117,51 +122,51 @@ def _offer_wider(
         right[size] = work.rank_of[work.candidates[slot]]
         length, k = depth + size + 2, work.counts[slot]
         for index in range(size):
-            k *= not related(catalog, right[index], right[size])
+            k *= not related(tidsets, right[index], right[size])
         if size and k:
             sink.state[VISITED] += 1
-            k = count_holders(catalog, unite(left, right[: size + 1], scratch), scratch)
+            k = count_holders(tidsets, unite(left, right[: size + 1], scratch), scratch)
         # No consequent that includes this one can be rarer than k, and for lift none scores above n / a.
-        if k >= limits.floors[length] and k / a >= limits.min_confidence and reaches(quest.bar, k, a, k, n, length):
-            if size and length >= quest.shortest:
-                b = count_holders(catalog, right[: size + 1], scratch)
-                if reaches(quest.bar, k, a, b, n, length):
-                    _offer(quest, scratch, sink, left, right[: size + 1], k, a, b)
-            if size + 1 < limits.max_consequent and length < quest.longest:
+        if k >= limits.floors[length] and k / a >= limits.min_confidence and reaches(search.bar, k, a, k, n, length):
+            if size and length >= search.shortest:
+                b = count_holders(tidsets, right[: size + 1], scratch)
+                if reaches(search.bar, k, a, b, n, length):
+                    _offer(search, scratch, sink, left, right[: size + 1], (k, a, b))
+            if size + 1 < limits.max_consequent and length < search.longest:
                 chosen[size] = slot
                 size += 1
             else:
-                quest.cut_short[0] |= size + 1 < limits.max_consequent and slot + 1 < last
+                search.cut_short[0] |= size + 1 < limits.max_consequent and slot + 1 < last
         slot += 1
 
 
 @inline
-def _visit(quest: Quest, work: Workspace, scratch: Scratch, sink: Sink, depth: int, a: int) -> int:
+def _visit(search: RuleSearch, work: Workspace, scratch: Scratch, sink: Sink, depth: int, a: int) -> int:
     """Offer the path's rules, keep the consequents that longer paths may use, and return the count they need."""
-    catalog, limits, frame = quest.catalog, quest.limits, work.frames[depth]
-    first, length, floor = frame[0], depth + 2, catalog.baskets + 1
+    tidsets, limits, frame = search.tidsets, search.limits, work.frames[depth]
+    first, length, floor = frame[CONSEQUENTS], depth + 2, tidsets.baskets + 1
     sink.state[VISITED] += 1
-    if limits.max_consequent > 1 and length < quest.longest:
-        _offer_wider(quest, work, scratch, sink, depth, a, first, frame[1])
+    if limits.max_consequent > 1 and length < search.longest:
+        _offer_wider(search, work, scratch, sink, depth, a, first, frame[CONSEQUENTS_END])
     top = first
-    for slot in range(first, frame[1]):
+    for slot in range(first, frame[CONSEQUENTS_END]):
         local, k = work.candidates[slot], work.counts[slot]
         work.spare[0] = work.rank_of[local]
-        b = catalog.counts[work.rank_of[local]]
-        wanted = length >= quest.shortest and k >= limits.floors[length] and k / a >= limits.min_confidence
-        if wanted and reaches(quest.bar, k, a, b, catalog.baskets, length):
-            _offer(quest, scratch, sink, work.path[: depth + 1], work.spare[:1], k, a, b)
+        b = tidsets.counts[work.rank_of[local]]
+        wanted = length >= search.shortest and k >= limits.floors[length] and k / a >= limits.min_confidence
+        if wanted and reaches(search.bar, k, a, b, tidsets.baskets, length):
+            _offer(search, scratch, sink, work.path[: depth + 1], work.spare[:1], (k, a, b))
         perfected = limits.non_redundant and k == a and limits.max_consequent == 1
-        if length == quest.longest and quest.cut_short[0]:
+        if length == search.longest and search.cut_short[0]:
             continue
-        if not perfected and _alive(quest, k, b, length + 1):
+        if not perfected and _alive(search, k, b, length + 1):
             work.candidates[top], work.counts[top] = local, k
             top += 1
-            floor = _least_count(quest, b, length + 1, min(floor, k))
-    if length == quest.longest:
-        quest.cut_short[0] |= top > first
+            floor = _least_count(search, b, length + 1, min(floor, k))
+    if length == search.longest:
+        search.cut_short[0] |= top > first
         top = first
-    frame[1] = top
+    frame[CONSEQUENTS_END] = top
     return floor
 
 
@@ -174,7 +179,7 @@ def _keep_useful(work: Workspace, projection: Projection, depth: int, first: int
     live, mask = work.masks[(depth + 1) * words : (depth + 2) * words], work.masks[depth * words :]
     for word in range(len(live)):
         live[word] = 0
-    for local in work.candidates[frame[0] : frame[1]]:
+    for local in work.candidates[frame[CONSEQUENTS] : frame[CONSEQUENTS_END]]:
         vector = work.bits[local * words :]
         for word in range(len(live)):
             live[word] |= vector[word] & mask[word]
@@ -187,70 +192,81 @@ def _keep_useful(work: Workspace, projection: Projection, depth: int, first: int
 
 
 @inline
-def _list_by_role(catalog: Catalog, work: Workspace, size: int, role: int, below: int, floor: int, top: int) -> int:
+def _list_by_role(tidsets: Tidsets, work: Workspace, size: int, role: int, below: int, floor: int, top: int) -> int:
     for slot in range(size):
         item = work.rank_of[work.candidates[slot]]
         work.candidates[top], work.counts[top] = work.candidates[slot], work.counts[slot]
-        top += (catalog.roles[item] & role != 0) and item < below and work.counts[slot] >= floor
+        top += (tidsets.roles[item] & role != 0) and item < below and work.counts[slot] >= floor
     return top
 
 
 @inline
-def _search_root(quest: Quest, work: Workspace, scratch: Scratch, sink: Sink, root: int, floor: int) -> None:
-    """Frames hold: the consequents' start and end, the extensions' start, next slot and end, and the path's count."""
-    catalog, items = quest.catalog, len(quest.catalog.counts)
-    projection = project(catalog, work, root, items, floor, quest.longest > 2)
-    size = drop_relatives(catalog, work, root, 0, projection.size)
-    depth, slot, scanned, a = 0, 0, False, catalog.counts[root]
+def _search_root(search: RuleSearch, work: Workspace, scratch: Scratch, sink: Sink, root: int, floor: int) -> None:
+    tidsets, items = search.tidsets, len(search.tidsets.counts)
+    projection = project(tidsets, work, root, items, floor, search.longest > 2)
+    size = drop_relatives(tidsets, work, root, 0, projection.size)
+    depth, slot, scanned, a = 0, 0, False, tidsets.counts[root]
     work.path[0] = root
     frame = work.frames[0]
-    frame[0], frame[1] = size, _list_by_role(catalog, work, size, CONSEQUENT, items, floor, size)
+    frame[CONSEQUENTS], frame[CONSEQUENTS_END] = (
+        size,
+        _list_by_role(tidsets, work, size, CONSEQUENT, items, floor, size),
+    )
     while running(sink):
         frame = work.frames[depth]
-        floor = _visit(quest, work, scratch, sink, depth, a)
-        top = start = frame[1]
-        if frame[0] < start and size > 1:
+        floor = _visit(search, work, scratch, sink, depth, a)
+        top = start = frame[CONSEQUENTS_END]
+        if frame[CONSEQUENTS] < start and size > 1:
             if depth:
-                top = keep_frequent(work, projection, depth, scanned, work.frames[depth - 1, 2], slot, top, floor)
-                top = drop_relatives(catalog, work, work.path[depth], start, top)
+                top = keep_frequent(
+                    work, projection, depth, scanned, work.frames[depth - 1, EXTENSIONS], slot, top, floor
+                )
+                top = drop_relatives(tidsets, work, work.path[depth], start, top)
             else:
-                top = _list_by_role(catalog, work, size, ANTECEDENT, root, floor, top)
+                top = _list_by_role(tidsets, work, size, ANTECEDENT, root, floor, top)
             top = _keep_useful(work, projection, depth, start, top, floor)
-        frame[2], frame[3], frame[4], frame[5] = start, start, top, a
+        frame[EXTENSIONS], frame[NEXT], frame[EXTENSIONS_END], frame[COUNT] = start, start, top, a
         while True:
-            while depth >= 0 and work.frames[depth, 3] == work.frames[depth, 4]:
+            while depth >= 0 and work.frames[depth, NEXT] == work.frames[depth, EXTENSIONS_END]:
                 depth -= 1
             if depth < 0:
                 return
             frame = work.frames[depth]
-            slot = frame[3]
-            frame[3] += 1
+            slot = frame[NEXT]
+            frame[NEXT] += 1
             a = work.counts[slot]
             # An item that narrows nothing makes every rule below it redundant.
-            if not (quest.limits.non_redundant and a == frame[5]):
+            if not (search.limits.non_redundant and a == frame[COUNT]):
                 break
-        if depth + 1 == MAX_ANTECEDENT or not has_room(work, projection, depth, frame[4]):
+        if depth + 1 == MAX_ANTECEDENT or not has_room(work, projection, depth, frame[EXTENSIONS_END]):
             sink.state[STATUS] = TOO_DEEP
             return
         depth += 1
-        local, top = work.candidates[slot], frame[4]
+        local, top = work.candidates[slot], frame[EXTENSIONS_END]
         work.path[depth] = work.rank_of[local]
         descend(work, projection, depth, local)
-        scanned = scan_if_cheaper(work, projection, depth, a, frame[1] - frame[0] + slot - frame[2], projection.size)
-        for other in work.candidates[frame[0] : frame[1]]:
-            if not related(catalog, work.path[depth], work.rank_of[other]):
+        scanned = scan_if_cheaper(
+            work,
+            projection,
+            depth,
+            a,
+            frame[CONSEQUENTS_END] - frame[CONSEQUENTS] + slot - frame[EXTENSIONS],
+            projection.size,
+        )
+        for other in work.candidates[frame[CONSEQUENTS] : frame[CONSEQUENTS_END]]:
+            if not related(tidsets, work.path[depth], work.rank_of[other]):
                 work.candidates[top], work.counts[top] = other, count_with(work, projection, depth, scanned, other)
-                top += work.counts[top] >= quest.limits.floors[depth + 2]
-        work.frames[depth, 0], work.frames[depth, 1] = frame[4], top
+                top += work.counts[top] >= search.limits.floors[depth + 2]
+        work.frames[depth, CONSEQUENTS], work.frames[depth, CONSEQUENTS_END] = frame[EXTENSIONS_END], top
 
 
 @kernel
-def search_rules(quest: Quest, work: Workspace, scratch: Scratch, sink: Sink, first: int, last: int) -> None:
+def search_rules(search: RuleSearch, work: Workspace, scratch: Scratch, sink: Sink, first: int, last: int) -> None:
     """Find the rules whose antecedent's rarest item is in [first, last)."""
-    catalog = quest.catalog
+    tidsets = search.tidsets
     for root in range(first, last):
-        count = catalog.counts[root]
-        if running(sink) and catalog.roles[root] & ANTECEDENT:
-            floor = _least_count(quest, 0, quest.shortest, count + 1)
+        count = tidsets.counts[root]
+        if running(sink) and tidsets.roles[root] & ANTECEDENT:
+            floor = _least_count(search, 0, search.shortest, count + 1)
             if floor <= count:
-                _search_root(quest, work, scratch, sink, root, floor)
+                _search_root(search, work, scratch, sink, root, floor)

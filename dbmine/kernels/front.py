@@ -3,14 +3,22 @@
 import math
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import Catalog, Scratch
 from dbmine.kernels.compiler import Array, inline, kernel
 from dbmine.kernels.rules import allowed_sides
 from dbmine.kernels.sink import VISITED, Sink, emit_rule, running
 from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
+from dbmine.kernels.tidsets import Scratch, Tidsets
 from dbmine.kernels.tree import SUPPORT, Tree, Walk, advance, child, enter
 
 Point = tuple[float, float, float, float]
+
+
+class FrontSearch(NamedTuple):
+    tidsets: Tidsets
+    tree: Tree
+    limits: Thresholds
+    weight: float  # Confidence's share in interestingness.
+    clarities: Array  # Comprehensibility, by the rule's length and its consequent's.
 
 
 class Rivals(NamedTuple):
@@ -92,20 +100,11 @@ def _split(walk: Walk, length: int, consequent: int) -> int:
 
 @kernel
 def enumerate_front(
-    catalog: Catalog,
-    tree: Tree,
-    limits: Thresholds,
-    weight: float,
-    clarities: Array,
-    rivals: Rivals,
-    walk: Walk,
-    scratch: Scratch,
-    sink: Sink,
-    first: int,
-    last: int,
+    search: FrontSearch, rivals: Rivals, walk: Walk, scratch: Scratch, sink: Sink, first: int, last: int
 ) -> None:
     """Emit every rule that no rule seen before it dominates: the front, and some that the caller must drop."""
-    subsets, n = walk.memo, catalog.baskets  # subsets[s] is the node for the path's items at the bits of s.
+    tidsets, tree, limits, weight, clarities = search
+    subsets, n = walk.memo, tidsets.baskets  # subsets[s] is the node for the path's items at the bits of s.
     for root in range(first, last):
         subsets[0], subsets[1] = -1, tree.roots[root]
         depth = advance(tree, walk, enter(tree, walk, 0, tree.roots[root]))
@@ -115,7 +114,7 @@ def enumerate_front(
             for subset in range(1 << depth):
                 subsets[subset | 1 << depth] = child(tree, subsets[subset], walk.path[depth])
             k = tree.nodes[walk.nodes[depth], SUPPORT]
-            may_lead, may_follow = allowed_sides(catalog, walk.path[:length])
+            may_lead, may_follow = allowed_sides(tidsets, walk.path[:length])
             for consequent in range(1, whole):
                 if consequent & ~may_follow or (whole ^ consequent) & ~may_lead:
                     continue
@@ -126,10 +125,10 @@ def enumerate_front(
                 point = objectives(k, a, b, n, clarities[length, size], weight)
                 if size > limits.max_consequent or _dominated(rivals, point):
                     continue
-                if first_failure(limits, k, a, b, length) != PASSED:
+                if first_failure(limits, (k, a, b), length) != PASSED:
                     continue
                 left, right = walk.left[: _split(walk, length, consequent)], walk.right[:size]
-                if not (limits.non_redundant and redundant(catalog, limits, scratch, POSITIVE, left, right, k, a, b)):
+                if not (limits.non_redundant and redundant(tidsets, limits, scratch, POSITIVE, left, right, (k, a, b))):
                     _admit(rivals, point)
-                    emit_rule(sink, catalog.codes, left, right, k, a, b)
+                    emit_rule(sink, tidsets.codes, left, right, (k, a, b))
             depth = advance(tree, walk, depth)

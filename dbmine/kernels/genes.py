@@ -7,9 +7,9 @@ ascending row of genes 2 * item + side for the items present, padded with ABSENT
 from typing import NamedTuple
 
 from dbmine.kernels.bits import has_bit
-from dbmine.kernels.catalog import Catalog, Scratch, count_holders, count_partners, find_holders, rarest, related
 from dbmine.kernels.compiler import Array, helper, inline, kernel
 from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
+from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, count_partners, find_holders, rarest, related
 
 ABSENT = 2**31 - 1
 RETRIES = 8
@@ -17,8 +17,8 @@ GUESSES = 200
 ADD, DROP, REPLACE, SWITCH_SIDE = range(4)
 
 
-class Habitat(NamedTuple):
-    catalog: Catalog
+class Breeder(NamedTuple):
+    tidsets: Tidsets
     limits: Thresholds
     # Each basket's items. Draws go by `tickets`, which depend on a basket's content and not on its position.
     row_starts: Array
@@ -39,9 +39,9 @@ def _mix(value: int) -> int:
 
 
 @helper
-def _draw(habitat: Habitat, bound: int) -> int:
-    habitat.random_state[0] += 0x1E3779B97F4A7C15
-    return _mix(habitat.random_state[0]) % bound
+def _draw(breeder: Breeder, bound: int) -> int:
+    breeder.random_state[0] += 0x1E3779B97F4A7C15
+    return _mix(breeder.random_state[0]) % bound
 
 
 @kernel
@@ -68,22 +68,22 @@ def _copy(target: Array, source: Array) -> None:
 
 
 @helper
-def _settle(habitat: Habitat, chromosome: Array) -> bool:
+def _settle(breeder: Breeder, chromosome: Array) -> bool:
     """Sort the genes and say whether they make a valid rule: two sides, allowed items, one item per column."""
     for index in range(1, len(chromosome)):
         while index and chromosome[index - 1] > chromosome[index]:
             chromosome[index - 1], chromosome[index] = chromosome[index], chromosome[index - 1]
             index -= 1
-    catalog, length, right = habitat.catalog, _length(chromosome), 0
+    tidsets, length, right = breeder.tidsets, _length(chromosome), 0
     for index in range(length):
         item, side = chromosome[index] >> 1, chromosome[index] & 1
         right += side
-        if not catalog.roles[item] >> side & 1:
+        if not tidsets.roles[item] >> side & 1:
             return False
         for gene in chromosome[:index]:
-            if related(catalog, item, gene >> 1) or catalog.columns[item] == catalog.columns[gene >> 1]:
+            if related(tidsets, item, gene >> 1) or tidsets.columns[item] == tidsets.columns[gene >> 1]:
                 return False
-    return 0 < right < length and right <= habitat.limits.max_consequent
+    return 0 < right < length and right <= breeder.limits.max_consequent
 
 
 @inline
@@ -100,76 +100,76 @@ def decode(chromosome: Array, items: Array) -> tuple[int, int]:
 
 
 @kernel
-def count_on_index(habitat: Habitat, chromosomes: Array, counts: Array) -> None:
+def count_on_index(breeder: Breeder, chromosomes: Array, counts: Array) -> None:
     """Count each rule, its antecedent and its consequent. The sides of a rule that is too rare stay 0."""
-    catalog, items, scratch = habitat.catalog, habitat.items, habitat.scratch
+    tidsets, items, scratch = breeder.tidsets, breeder.items, breeder.scratch
     for row in range(len(chromosomes)):
         left, length = decode(chromosomes[row], items)
-        counts[row, 0] = count_holders(catalog, items[:length], scratch)
-        if counts[row, 0] >= habitat.limits.floors[length]:
-            counts[row, 1] = count_holders(catalog, items[:left], scratch)
-            counts[row, 2] = count_holders(catalog, items[left:length], scratch)
+        counts[row, 0] = count_holders(tidsets, items[:length], scratch)
+        if counts[row, 0] >= breeder.limits.floors[length]:
+            counts[row, 1] = count_holders(tidsets, items[:left], scratch)
+            counts[row, 2] = count_holders(tidsets, items[left:length], scratch)
 
 
 @kernel
-def admissible(habitat: Habitat, chromosomes: Array, counts: Array, verdicts: Array) -> None:
-    limits, items = habitat.limits, habitat.items
+def admissible(breeder: Breeder, chromosomes: Array, counts: Array, verdicts: Array) -> None:
+    limits, items = breeder.limits, breeder.items
     for row in range(len(chromosomes)):
         left, length = decode(chromosomes[row], items)
         k, a, b = counts[row, 0], counts[row, 1], counts[row, 2]
-        verdicts[row] = k >= limits.floors[length] and first_failure(limits, k, a, b, length) == PASSED
+        verdicts[row] = k >= limits.floors[length] and first_failure(limits, (k, a, b), length) == PASSED
         if verdicts[row] and limits.non_redundant:
             antecedent, consequent = items[:left], items[left:length]
             verdicts[row] = not redundant(
-                habitat.catalog, limits, habitat.scratch, POSITIVE, antecedent, consequent, k, a, b
+                breeder.tidsets, limits, breeder.scratch, POSITIVE, antecedent, consequent, (k, a, b)
             )
 
 
 @inline
-def _item_of(habitat: Habitat, basket: int) -> int:
-    begin = habitat.row_starts[basket]
-    return habitat.row_items[begin + _draw(habitat, habitat.row_starts[basket + 1] - begin)]
+def _item_of(breeder: Breeder, basket: int) -> int:
+    begin = breeder.row_starts[basket]
+    return breeder.row_items[begin + _draw(breeder, breeder.row_starts[basket + 1] - begin)]
 
 
 @helper
-def _supporting_basket(habitat: Habitat, items: Array) -> int:
+def _supporting_basket(breeder: Breeder, items: Array) -> int:
     """A random basket that holds `items`, or -1."""
-    catalog = habitat.catalog
+    tidsets = breeder.tidsets
     # Where holders are many, guessing finds one long before they could be listed.
-    for _ in range(GUESSES if rarest(items) < catalog.dense and catalog.counts[rarest(items)] > GUESSES else 0):
-        basket, holds = habitat.by_ticket[_draw(habitat, catalog.baskets)], 1
+    for _ in range(GUESSES if rarest(items) < tidsets.dense and tidsets.counts[rarest(items)] > GUESSES else 0):
+        basket, holds = breeder.by_ticket[_draw(breeder, tidsets.baskets)], 1
         for item in items:
-            holds &= has_bit(catalog.bits, item * catalog.words, basket)
+            holds &= has_bit(tidsets.bits, item * tidsets.words, basket)
         if holds:
             return basket
-    salt, chosen, best = _draw(habitat, 1 << 62), -1, -1
-    for basket in habitat.scratch.holders[: find_holders(habitat.catalog, items, habitat.scratch)]:
-        lot = ((habitat.tickets[basket] ^ salt) * 0x2545F4914F6CDD1D) >> 1 & 0x3FFFFFFFFFFFFFFF
+    salt, chosen, best = _draw(breeder, 1 << 62), -1, -1
+    for basket in breeder.scratch.holders[: find_holders(breeder.tidsets, items, breeder.scratch)]:
+        lot = ((breeder.tickets[basket] ^ salt) * 0x2545F4914F6CDD1D) >> 1 & 0x3FFFFFFFFFFFFFFF
         if lot > best:
             chosen, best = basket, lot
     return chosen
 
 
 @kernel
-def sample_baskets(habitat: Habitat, offspring: Array) -> int:
+def sample_baskets(breeder: Breeder, offspring: Array) -> int:
     """Initialisation: rules made of items of one real basket, so that each occurs."""
     born = 0
     for _ in range(len(offspring)):
-        habitat.items[0] = _draw(habitat, len(habitat.catalog.counts))
-        child, basket = offspring[born], _supporting_basket(habitat, habitat.items[:1])
+        breeder.items[0] = _draw(breeder, len(breeder.tidsets.counts))
+        child, basket = offspring[born], _supporting_basket(breeder, breeder.items[:1])
         for _retry in range(RETRIES):
-            length = 2 + _draw(habitat, len(child) - 1)
+            length = 2 + _draw(breeder, len(child) - 1)
             for index in range(len(child)):
-                item = _item_of(habitat, basket) if index else habitat.items[0]
-                child[index] = 2 * item + _draw(habitat, 2) if index < length else ABSENT
-            if _settle(habitat, child):
+                item = _item_of(breeder, basket) if index else breeder.items[0]
+                child[index] = 2 * item + _draw(breeder, 2) if index < length else ABSENT
+            if _settle(breeder, child):
                 born += 1
                 break
     return born
 
 
 @kernel
-def cross(habitat: Habitat, mothers: Array, fathers: Array, offspring: Array) -> int:
+def cross(breeder: Breeder, mothers: Array, fathers: Array, offspring: Array) -> int:
     """Variable-length crossover: exchange a random number of genes, between random places among the active ones."""
     born, width = 0, mothers.shape[1]
     for pair in range(len(mothers)):
@@ -179,10 +179,10 @@ def cross(habitat: Habitat, mothers: Array, fathers: Array, offspring: Array) ->
             _copy(second, fathers[pair])
             # One absent gene of each parent takes part, so that lengths can change.
             first_places, second_places = min(_length(first) + 1, width), min(_length(second) + 1, width)
-            for _exchange in range(1 + _draw(habitat, min(first_places, second_places) - 1)):
-                here, there = _draw(habitat, first_places), _draw(habitat, second_places)
+            for _exchange in range(1 + _draw(breeder, min(first_places, second_places) - 1)):
+                here, there = _draw(breeder, first_places), _draw(breeder, second_places)
                 first[here], second[there] = second[there], first[here]
-            first_valid, second_valid = _settle(habitat, first), _settle(habitat, second)
+            first_valid, second_valid = _settle(breeder, first), _settle(breeder, second)
             if second_valid and not first_valid:
                 _copy(first, second)
             born += int(first_valid) + int(second_valid)
@@ -192,57 +192,57 @@ def cross(habitat: Habitat, mothers: Array, fathers: Array, offspring: Array) ->
 
 
 @kernel
-def mutate(habitat: Habitat, parents: Array, offspring: Array) -> int:
+def mutate(breeder: Breeder, parents: Array, offspring: Array) -> int:
     """One add, drop, replacement or side change each. New items come from a basket that supports the rule."""
     born = 0
     for parent in parents:
         child, length, basket = offspring[born], _length(parent), -1
         for _retry in range(RETRIES):
             _copy(child, parent)
-            change, place = _draw(habitat, 4), _draw(habitat, length)
+            change, place = _draw(breeder, 4), _draw(breeder, length)
             if change == DROP:
                 child[place] = ABSENT
             elif change == SWITCH_SIDE:
                 child[place] ^= 1
             else:
                 if basket < 0:
-                    basket = _supporting_basket(habitat, habitat.items[: decode(parent, habitat.items)[1]])
+                    basket = _supporting_basket(breeder, breeder.items[: decode(parent, breeder.items)[1]])
                 if basket < 0:
                     continue
                 if change == ADD and length < len(child):
-                    child[length] = 2 * _item_of(habitat, basket) + _draw(habitat, 2)
+                    child[length] = 2 * _item_of(breeder, basket) + _draw(breeder, 2)
                 else:
-                    child[place] = 2 * _item_of(habitat, basket) + (child[place] & 1)
-            if _settle(habitat, child):
+                    child[place] = 2 * _item_of(breeder, basket) + (child[place] & 1)
+            if _settle(breeder, child):
                 born += 1
                 break
     return born
 
 
 @helper
-def _count_companions(habitat: Habitat, items: Array) -> int:
+def _count_companions(breeder: Breeder, items: Array) -> int:
     """Tally every item within the baskets that hold `items`, and return how many those are."""
-    size = count_holders(habitat.catalog, items, habitat.scratch)
-    count_partners(habitat.catalog, items, size, habitat.scratch, habitat.tally)
+    size = count_holders(breeder.tidsets, items, breeder.scratch)
+    count_partners(breeder.tidsets, items, size, breeder.scratch, breeder.tally)
     for item in items:
-        habitat.tally[item] = 0
+        breeder.tally[item] = 0
     return size
 
 
 @inline
-def _bear(habitat: Habitat, offspring: Array, born: int, parent: Array, place: int, gene: int) -> int:
+def _bear(breeder: Breeder, offspring: Array, born: int, parent: Array, place: int, gene: int) -> int:
     _copy(offspring[born], parent)
     offspring[born, place] = gene
-    return born + _settle(habitat, offspring[born])
+    return born + _settle(breeder, offspring[born])
 
 
 @kernel
-def likely_companions(habitat: Habitat, itemsets: Array, companions: Array, first: int, last: int) -> None:
+def likely_companions(breeder: Breeder, itemsets: Array, companions: Array, first: int, last: int) -> None:
     """The likeliest items to add to each itemset. `companions` arrives filled with ABSENT."""
-    tally, counts = habitat.tally, habitat.catalog.counts
+    tally, counts = breeder.tally, breeder.tidsets.counts
     for row in range(first, last):
         items = itemsets[row, : _length(itemsets[row])]
-        holders, floor = _count_companions(habitat, items), habitat.limits.floors[len(items) + 1]
+        holders, floor = _count_companions(breeder, items), breeder.limits.floors[len(items) + 1]
         for turn in range(companions.shape[1]):
             # By turns: the item that loses the fewest of these baskets, and the one most peculiar to them.
             best, best_score = -1, 0.0
@@ -257,31 +257,31 @@ def likely_companions(habitat: Habitat, itemsets: Array, companions: Array, firs
 
 
 @kernel
-def neighbours(habitat: Habitat, parents: Array, companions: Array, offspring: Array) -> int:
+def neighbours(breeder: Breeder, parents: Array, companions: Array, offspring: Array) -> int:
     """Local search: each drop and side change, and in each place the companions of the parent's other items."""
     born = 0
     for row in range(len(parents)):
         parent, length = parents[row], _length(parents[row])
         for place in range(min(length + 1, len(parent))):
             if place < length:
-                born = _bear(habitat, offspring, born, parent, place, ABSENT)
-                born = _bear(habitat, offspring, born, parent, place, parent[place] ^ 1)
+                born = _bear(breeder, offspring, born, parent, place, ABSENT)
+                born = _bear(breeder, offspring, born, parent, place, parent[place] ^ 1)
             for item in companions[row * len(parent) + place]:
                 for side in range(2 if item != ABSENT else 0):
-                    born = _bear(habitat, offspring, born, parent, place, 2 * item + side)
+                    born = _bear(breeder, offspring, born, parent, place, 2 * item + side)
     return born
 
 
 @kernel
-def closest_partners(habitat: Habitat, partners: Array, first: int, last: int) -> None:
+def closest_partners(breeder: Breeder, partners: Array, first: int, last: int) -> None:
     """For each item, the one that it overlaps most and the one that it implies most; itself if there is none."""
-    items, tally, counts = habitat.items, habitat.tally, habitat.catalog.counts
+    items, tally, counts = breeder.items, breeder.tally, breeder.tidsets.counts
     for item in range(first, last):
         items[0] = item
-        _count_companions(habitat, items[:1])
+        _count_companions(breeder, items[:1])
         closest = likeliest = item
         for other in range(len(tally)):
-            if tally[other] >= habitat.limits.floors[2]:
+            if tally[other] >= breeder.limits.floors[2]:
                 if tally[other] / counts[other] * tally[other] > tally[closest] / counts[closest] * tally[closest]:
                     closest = other
                 if tally[other] > tally[likeliest]:
@@ -290,7 +290,7 @@ def closest_partners(habitat: Habitat, partners: Array, first: int, last: int) -
 
 
 @kernel
-def strong_pairs(habitat: Habitat, partners: Array, offspring: Array) -> int:
+def strong_pairs(breeder: Breeder, partners: Array, offspring: Array) -> int:
     """Initialisation: each item with each of its partners, both ways round."""
     born = 0
     for item in range(len(partners)):
@@ -299,5 +299,5 @@ def strong_pairs(habitat: Habitat, partners: Array, offspring: Array) -> int:
                 for index in range(offspring.shape[1]):
                     offspring[born, index] = ABSENT
                 offspring[born, 0], offspring[born, 1] = 2 * item + side, 2 * partner + 1 - side
-                born += _settle(habitat, offspring[born])
+                born += _settle(breeder, offspring[born])
     return born

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import Catalog, Scratch, count_holders, find_holders
 from dbmine.kernels.compiler import Array, inline, kernel
 from dbmine.kernels.sink import LEFT, RIGHT, ROWS, Sink, reserve
+from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, find_holders
 
 
 @inline
 def _known(items: Array) -> bool:
-    """Items that the catalog lacks are ranked -1."""
+    """Items that the tidsets lacks are ranked -1."""
     known = True
     for item in items:
         known &= item >= 0
@@ -18,27 +18,27 @@ def _known(items: Array) -> bool:
 
 @kernel
 def count_sets(
-    catalog: Catalog, starts: Array, items: Array, counts: Array, scratch: Scratch, first: int, last: int
+    tidsets: Tidsets, starts: Array, items: Array, counts: Array, scratch: Scratch, first: int, last: int
 ) -> None:
     for row in range(first, last):
         itemset = items[starts[row] : starts[row + 1]]
-        counts[row] = count_holders(catalog, itemset, scratch) if _known(itemset) else 0
+        counts[row] = count_holders(tidsets, itemset, scratch) if _known(itemset) else 0
 
 
 @kernel
 def list_holders(
-    catalog: Catalog, starts: Array, items: Array, scratch: Scratch, sink: Sink, first: int, last: int
+    tidsets: Tidsets, starts: Array, items: Array, scratch: Scratch, sink: Sink, first: int, last: int
 ) -> None:
     """Write (itemset, basket) pairs to the sink's left and right."""
     for row in range(first, last):
         itemset = items[starts[row] : starts[row + 1]]
         size = 0
         if len(itemset) == 0:
-            size = catalog.baskets
+            size = tidsets.baskets
             for basket in range(size):
                 scratch.holders[basket] = basket
         elif _known(itemset):
-            size = find_holders(catalog, itemset, scratch)
+            size = find_holders(tidsets, itemset, scratch)
         if not reserve(sink, 0, size, size):
             return
         for index in range(size):

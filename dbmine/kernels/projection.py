@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from dbmine.kernels.bits import count_common, has_bit, intersect, lowest_bit, prefetch, set_bit, words_for
-from dbmine.kernels.catalog import Catalog, baskets_of, related
 from dbmine.kernels.compiler import Array, helper, inline
 from dbmine.kernels.lanes import HIGHEST, LANES, less, load, repeat, store
+from dbmine.kernels.tidsets import Tidsets, baskets_of, related
 
 COMMON = 6  # An item in one of this many baskets is searched at full width: packing would cost more than it saves.
 
@@ -45,14 +45,14 @@ def list_local(work: Workspace, local: int, item: int, count: int) -> None:
 
 
 @inline
-def _project_bits(catalog: Catalog, work: Workspace, root: int, below: int, floor: int, deep: bool) -> Projection:
-    size, words = 0, catalog.words
+def _project_bits(tidsets: Tidsets, work: Workspace, root: int, below: int, floor: int, deep: bool) -> Projection:
+    size, words = 0, tidsets.words
     for item in range(below):
-        count = count_common(catalog.bits, root * words, catalog.bits, item * words, words)
+        count = count_common(tidsets.bits, root * words, tidsets.bits, item * words, words)
         if count >= floor and item != root:
             list_local(work, size, item, count)
             if deep:
-                intersect(work.bits, size * words, catalog.bits, root * words, catalog.bits, item * words, words)
+                intersect(work.bits, size * words, tidsets.bits, root * words, tidsets.bits, item * words, words)
             size += 1
     return Projection(size, words, size, 0.0)
 
@@ -70,16 +70,16 @@ def _append_below(source: Array, begin: int, end: int, below: int, target: Array
 
 
 @inline
-def _gather_rows(catalog: Catalog, work: Workspace, root: int, below: int) -> int:
+def _gather_rows(tidsets: Tidsets, work: Workspace, root: int, below: int) -> int:
     """Lay the root's rows end to end, so that later passes are single loops; return the number of items."""
-    baskets, starts, top = baskets_of(catalog, root), catalog.row_starts, 0
+    baskets, starts, top = baskets_of(tidsets, root), tidsets.row_starts, 0
     for row in range(len(baskets)):
         if row + 24 < len(baskets):  # Rows lie far apart, so those soon needed are fetched early.
             prefetch(starts, baskets[row + 24])
-            prefetch(catalog.row_items, starts[baskets[row + 12]])
-            prefetch(catalog.row_items, starts[baskets[row + 12]] + LANES - 1)
+            prefetch(tidsets.row_items, starts[baskets[row + 12]])
+            prefetch(tidsets.row_items, starts[baskets[row + 12]] + LANES - 1)
         begin, basket = top, baskets[row]
-        top = _append_below(catalog.row_items, starts[basket], starts[basket + 1], below, work.row_items, top)
+        top = _append_below(tidsets.row_items, starts[basket], starts[basket + 1], below, work.row_items, top)
         store(work.row_of, begin, repeat(row))
         while begin + LANES < top:
             begin += LANES
@@ -178,13 +178,13 @@ def _pack(work: Workspace, entries: int, root: int, size: int) -> Projection:
 
 
 @helper
-def project(catalog: Catalog, work: Workspace, root: int, below: int, floor: int, deep: bool) -> Projection:
+def project(tidsets: Tidsets, work: Workspace, root: int, below: int, floor: int, deep: bool) -> Projection:
     """List the items ranked before `below` that share `floor` baskets with `root`; if `deep`, prepare to go on."""
-    common = max(root + 1, below) <= catalog.dense and catalog.counts[root] * COMMON >= catalog.baskets
-    if common or len(catalog.row_starts) == 0:
-        projection = _project_bits(catalog, work, root, below, floor, deep)
+    common = max(root + 1, below) <= tidsets.dense and tidsets.counts[root] * COMMON >= tidsets.baskets
+    if common or len(tidsets.row_starts) == 0:
+        projection = _project_bits(tidsets, work, root, below, floor, deep)
     else:
-        entries = _gather_rows(catalog, work, root, below)
+        entries = _gather_rows(tidsets, work, root, below)
         size = _list_companions(work, entries, root, below, floor)
         projection = _pack(work, entries, root, size) if deep and size > 1 else Projection(size, 0, size, 0.0)
     for word in range(projection.words):
@@ -254,14 +254,14 @@ def keep_frequent(
 
 
 @inline
-def drop_relatives(catalog: Catalog, work: Workspace, item: int, first: int, last: int) -> int:
+def drop_relatives(tidsets: Tidsets, work: Workspace, item: int, first: int, last: int) -> int:
     """Remove `item`'s ancestors and descendants from candidates[first:last]; return the new end."""
-    if len(catalog.ancestors) == 0:
+    if len(tidsets.ancestors) == 0:
         return last
     top = first
     for slot in range(first, last):
         work.candidates[top], work.counts[top] = work.candidates[slot], work.counts[slot]
-        top += not related(catalog, item, work.rank_of[work.candidates[slot]])
+        top += not related(tidsets, item, work.rank_of[work.candidates[slot]])
     return top
 
 

@@ -1,19 +1,19 @@
 """Rules from a tree of frequent itemsets."""
 
-from dbmine.kernels.catalog import ANTECEDENT, CONSEQUENT, Catalog
-from dbmine.kernels.compiler import Array, inline, kernel
+from dbmine.kernels.compiler import Array, Counts, inline, kernel
 from dbmine.kernels.sink import LEFT, RIGHT, Sink, finish_rule, reserve, running
 from dbmine.kernels.thresholds import PASSED, Thresholds, first_failure
+from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT, Tidsets
 from dbmine.kernels.tree import MAX_DEPTH, SUPPORT, Tree, Walk, advance, child, enter
 
 
 @inline
-def allowed_sides(catalog: Catalog, path: Array) -> tuple[int, int]:
+def allowed_sides(tidsets: Tidsets, path: Array) -> tuple[int, int]:
     """A bit for each place in the path whose item may be in an antecedent, and likewise for a consequent."""
     may_lead = may_follow = 0
     for index in range(len(path)):
-        may_lead |= (catalog.roles[path[index]] & ANTECEDENT != 0) << index
-        may_follow |= (catalog.roles[path[index]] & CONSEQUENT != 0) << index
+        may_lead |= (tidsets.roles[path[index]] & ANTECEDENT != 0) << index
+        may_follow |= (tidsets.roles[path[index]] & CONSEQUENT != 0) << index
     return may_lead, may_follow
 
 
@@ -31,14 +31,14 @@ def _sort_path(codes: Array, walk: Walk, length: int) -> None:
 
 
 @inline
-def _emit(sink: Sink, walk: Walk, length: int, consequent: int, k: int, a: int, b: int) -> None:
+def _emit(sink: Sink, walk: Walk, length: int, consequent: int, counts: Counts) -> None:
     """Deal the sorted path to the two sides, by the bits of `consequent`."""
     if reserve(sink, 1, length, length):
         left, right, size = sink.left[sink.state[LEFT] :], sink.right[sink.state[RIGHT] :], 0
         for index in range(length):
             left[index - size] = right[size] = walk.left[index]
             size += consequent >> walk.right[index] & 1
-        finish_rule(sink, length - size, size, k, a, b)
+        finish_rule(sink, length - size, size, counts)
 
 
 @inline
@@ -73,8 +73,8 @@ def _widen(tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, length: int, 
                 promising = count / left_count >= limits.min_confidence
                 if promising and not must & ~wider:
                     right_count = _support(tree, walk, -1, wider, index, length)
-                    if first_failure(limits, count, left_count, right_count, length) == PASSED:
-                        _emit(sink, walk, length, wider, count, left_count, right_count)
+                    if first_failure(limits, (count, left_count, right_count), length) == PASSED:
+                        _emit(sink, walk, length, wider, (count, left_count, right_count))
             if promising and size + 1 < min(limits.max_consequent, length - 1):
                 consequent = wider
                 size += 1
@@ -83,7 +83,7 @@ def _widen(tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, length: int, 
 
 @kernel
 def derive_rules(
-    catalog: Catalog, tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, first: int, last: int
+    tidsets: Tidsets, tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, first: int, last: int
 ) -> None:
     # memo[depth * MAX_DEPTH + i] is the node of the path without its i-th item: one step from its parent's.
     without = walk.memo
@@ -99,15 +99,15 @@ def derive_rules(
             for index in range(length):
                 confident |= (count / tree.nodes[without[row + index], SUPPORT] >= limits.min_confidence) << index
             if confident:
-                may_lead, may_follow = allowed_sides(catalog, walk.path[:length])
+                may_lead, may_follow = allowed_sides(tidsets, walk.path[:length])
                 confident, must = confident & may_follow, ~may_lead & (1 << length) - 1
-                _sort_path(catalog.codes, walk, length)
+                _sort_path(tidsets.codes, walk, length)
                 for index in range(length):
                     if confident >> index & 1 and not must & ~(1 << index):
                         left_count = tree.nodes[without[row + index], SUPPORT]
                         right_count = tree.nodes[tree.roots[walk.path[index]], SUPPORT]
-                        if first_failure(limits, count, left_count, right_count, length) == PASSED:
-                            _emit(sink, walk, length, 1 << index, count, left_count, right_count)
+                        if first_failure(limits, (count, left_count, right_count), length) == PASSED:
+                            _emit(sink, walk, length, 1 << index, (count, left_count, right_count))
                 if limits.max_consequent > 1 and length > 2:
                     _widen(tree, limits, walk, sink, length, confident, must)
             depth = advance(tree, walk, depth)

@@ -3,17 +3,6 @@
 from typing import NamedTuple
 
 from dbmine.kernels.bits import lowest_bit
-from dbmine.kernels.catalog import (
-    Catalog,
-    Scratch,
-    count_holders,
-    count_partners,
-    find_holders,
-    mask_of,
-    prefers_bits,
-    related,
-    unite,
-)
 from dbmine.kernels.compiler import Array, helper, inline, kernel, slicer
 from dbmine.kernels.ranking import Bar, raise_bar, reaches
 from dbmine.kernels.sink import EFFECT, FORM, NORMAL_COUNT, NORMAL_LEFT, NORMAL_RIGHT, ROWS, Sink, emit_rule, running
@@ -28,6 +17,17 @@ from dbmine.kernels.thresholds import (
     first_failure,
     own_counts,
     redundant,
+)
+from dbmine.kernels.tidsets import (
+    Scratch,
+    Tidsets,
+    count_holders,
+    count_partners,
+    find_holders,
+    mask_of,
+    prefers_bits,
+    related,
+    unite,
 )
 
 UNCHANGED, ADDED, DROPPED = range(3)
@@ -54,7 +54,7 @@ class Sides(NamedTuple):
 
 
 class Pairing(NamedTuple):
-    catalog: Catalog
+    tidsets: Tidsets
     limits: Thresholds
     context: Context
     sides: Sides
@@ -70,21 +70,21 @@ class Pairing(NamedTuple):
 
 
 @helper
-def _weigh(catalog: Catalog, context: Context, items: Array, count: int, scratch: Scratch) -> tuple[int, float]:
+def _weigh(tidsets: Tidsets, context: Context, items: Array, count: int, scratch: Scratch) -> tuple[int, float]:
     """How many of the `count` baskets that hold `items` are normal, and what they all weigh."""
     unusual, weight = 0, 0.0
     if count and len(context.weights):
-        if prefers_bits(catalog, items):
-            mask_of(catalog, items, scratch.mask)
+        if prefers_bits(tidsets, items):
+            mask_of(tidsets, items, scratch.mask)
             scratch.mask[context.normal >> 6] &= -1 << (context.normal & 63)
-            for index in range(context.normal >> 6, catalog.words):
+            for index in range(context.normal >> 6, tidsets.words):
                 word = scratch.mask[index]
                 while word:
                     weight += context.weights[index * 64 + lowest_bit(word) - context.normal]
                     unusual += 1
                     word &= word - 1
         else:
-            for basket in scratch.holders[: find_holders(catalog, items, scratch)]:
+            for basket in scratch.holders[: find_holders(tidsets, items, scratch)]:
                 if basket >= context.normal:
                     weight += context.weights[basket - context.normal]
                     unusual += 1
@@ -97,20 +97,20 @@ def _items(sides: Sides, side: int) -> Array:
 
 
 @kernel
-def weigh_sides(catalog: Catalog, context: Context, sides: Sides, scratch: Scratch, first: int, last: int) -> None:
+def weigh_sides(tidsets: Tidsets, context: Context, sides: Sides, scratch: Scratch, first: int, last: int) -> None:
     for side in range(first, last):
         items, count = _items(sides, side), sides.counts[side]
-        sides.normal_counts[side], sides.weights[side] = _weigh(catalog, context, items, count, scratch)
+        sides.normal_counts[side], sides.weights[side] = _weigh(tidsets, context, items, count, scratch)
 
 
 @inline
-def _clash(catalog: Catalog, left: Array, right: Array) -> tuple[bool, bool]:
+def _clash(tidsets: Tidsets, left: Array, right: Array) -> tuple[bool, bool]:
     """Whether the sides hold related items, and whether they share a column."""
     kin = column = False
     for item in left:
         for other in right:
-            kin |= related(catalog, item, other)
-            column |= catalog.columns[item] == catalog.columns[other]
+            kin |= related(tidsets, item, other)
+            column |= tidsets.columns[item] == tidsets.columns[other]
     return kin, column
 
 
@@ -123,8 +123,8 @@ def _tally(stages: Array, antecedent: int, form: int, stage: int, confidence: fl
 @inline
 def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, form: int, joint: int) -> None:
     """Take one rule through the stages, and emit or tally it."""
-    catalog, limits, context, sides = pairing.catalog, pairing.limits, pairing.context, pairing.sides
-    x, n, counting = pairing.antecedents[task], catalog.baskets, len(pairing.stages) > 0
+    tidsets, limits, context, sides = pairing.tidsets, pairing.limits, pairing.context, pairing.sides
+    x, n, counting = pairing.antecedents[task], tidsets.baskets, len(pairing.stages) > 0
     k, a, b = own_counts(form, joint, sides.counts[x], sides.counts[y], n)
     mixed = form in (NOT_CONSEQUENT, NOT_ANTECEDENT)
     if k < (pairing.least_negative if mixed else pairing.least_positive) or not (counting or k * n > a * b):
@@ -133,12 +133,12 @@ def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, fo
         return
     left, right = _items(sides, x), _items(sides, y)
     length = len(left) + len(right)
-    stage = first_failure(limits, k, a, b, length)
+    stage = first_failure(limits, (k, a, b), length)
     if k * n <= a * b and stage != CONFIDENCE:
         stage = INTEREST
     if not (counting or (stage == PASSED and reaches(pairing.bar, k, a, b, n, length))):
         return
-    kin, column = _clash(catalog, left, right)
+    kin, column = _clash(tidsets, left, right)
     if kin or (column and form != POSITIVE):
         return
     frequent = k >= pairing.min_count
@@ -147,7 +147,7 @@ def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, fo
             _tally(pairing.stages, task, form, survived, k / a)
     if stage != PASSED:
         return
-    normal_joint, joint_weight = _weigh(catalog, context, unite(left, right, scratch), joint, scratch)
+    normal_joint, joint_weight = _weigh(tidsets, context, unite(left, right, scratch), joint, scratch)
     weight: float = own_counts(form, joint_weight, sides.weights[x], sides.weights[y], context.total_weight)[0]  # type: ignore[arg-type]
     weight = 2 * k - weight if mixed else weight
     kept = weight >= context.min_weight if len(context.weights) else frequent
@@ -158,10 +158,10 @@ def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, fo
     if not (kept or (frequent and pairing.show_dropped)):
         return
     if limits.non_redundant and redundant(
-        catalog, limits, scratch, form, left, right, joint, sides.counts[x], sides.counts[y]
+        tidsets, limits, scratch, form, left, right, (joint, sides.counts[x], sides.counts[y])
     ):
         return
-    if emit_rule(sink, catalog.codes, left, right, k, a, b):
+    if emit_rule(sink, tidsets.codes, left, right, (k, a, b)):
         raise_bar(pairing.bar, k, a, b, n, length)
         row = sink.rows[sink.state[ROWS] - 1]
         row[FORM], row[EFFECT] = form, UNCHANGED if kept == frequent else ADDED if kept else DROPPED
@@ -173,18 +173,18 @@ def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, fo
 
 @kernel
 def pair_sides(pairing: Pairing, scratch: Scratch, joints: Array, sink: Sink, first: int, last: int) -> None:
-    catalog, sides, longest = pairing.catalog, pairing.sides, len(pairing.limits.floors) - 1
+    tidsets, sides, longest = pairing.tidsets, pairing.sides, len(pairing.limits.floors) - 1
     for task in range(first, last):
         if not running(sink):
             return
         left = _items(sides, pairing.antecedents[task])
-        count_partners(catalog, left, sides.counts[pairing.antecedents[task]], scratch, joints)
+        count_partners(tidsets, left, sides.counts[pairing.antecedents[task]], scratch, joints)
         for y in pairing.consequents:
             size = sides.starts[y + 1] - sides.starts[y]
             if len(left) + size > longest:
                 break
             joint = joints[sides.items[sides.starts[y]]]
             if size > 1 and joint:
-                joint = count_holders(catalog, unite(left, _items(sides, y), scratch), scratch)
+                joint = count_holders(tidsets, unite(left, _items(sides, y), scratch), scratch)
             for form in pairing.forms:
                 _judge(pairing, scratch, sink, task, y, form, joint)

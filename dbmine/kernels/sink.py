@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.compiler import Array, helper, inline
+from dbmine.kernels.compiler import Array, Counts, helper, inline
 
 # Slots of Sink.state. The runner reads the first four while a kernel runs, and sets STATUS to stop it.
 ROWS, LEFT, RIGHT, VISITED, STATUS = range(5)
@@ -11,7 +11,9 @@ RUNNING, FULL, TOO_DEEP, STOPPED = range(4)
 # Columns of a result row. An itemset has the first two; only negative and context rules have them all.
 LEFT_SIZE, COUNT, RIGHT_SIZE, LEFT_COUNT, RIGHT_COUNT = range(5)
 FORM, EFFECT, NORMAL_COUNT, NORMAL_LEFT, NORMAL_RIGHT = range(5, 10)
-ITEMSET_WIDTH, RULE_WIDTH, SIGNED_WIDTH = 2, 5, 10
+ITEMSET_COLUMNS = ("left_size", "count")
+RULE_COLUMNS = (*ITEMSET_COLUMNS, "right_size", "antecedent_count", "consequent_count")
+SIGNED_COLUMNS = (*RULE_COLUMNS, "form", "effect", "normal_count", "normal_antecedent_count", "normal_consequent_count")
 
 
 class Sink(NamedTuple):
@@ -64,22 +66,22 @@ def emit_itemset(sink: Sink, codes: Array, items: Array, count: int) -> None:
 
 
 @inline
-def finish_rule(sink: Sink, left_size: int, right_size: int, count: int, left_count: int, right_count: int) -> None:
+def finish_rule(sink: Sink, left_size: int, right_size: int, counts: Counts) -> None:
     """Add the row for a rule whose items have just been written."""
     state = sink.state
     row = sink.rows[state[ROWS]]
     row[LEFT_SIZE], row[RIGHT_SIZE] = left_size, right_size
-    row[COUNT], row[LEFT_COUNT], row[RIGHT_COUNT] = count, left_count, right_count
+    row[COUNT], row[LEFT_COUNT], row[RIGHT_COUNT] = counts
     state[LEFT] += left_size
     state[RIGHT] += right_size
     state[ROWS] += 1
 
 
 @helper
-def emit_rule(sink: Sink, codes: Array, left: Array, right: Array, k: int, a: int, b: int) -> bool:
+def emit_rule(sink: Sink, codes: Array, left: Array, right: Array, counts: Counts) -> bool:
     if not reserve(sink, 1, 2 * len(left), 2 * len(right)):
         return False
     _write_sorted(sink.left[sink.state[LEFT] :], codes, left)
     _write_sorted(sink.right[sink.state[RIGHT] :], codes, right)
-    finish_rule(sink, len(left), len(right), k, a, b)
+    finish_rule(sink, len(left), len(right), counts)
     return True

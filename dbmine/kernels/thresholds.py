@@ -1,14 +1,14 @@
 """The tests that a rule must pass. Throughout, k counts the rule, a its antecedent, b its consequent, n all baskets.
 
-Each measure is one division of exact integers, as in sql/measures.sql, so a value on a threshold passes.
+Each measure is one division of exact integers, as in sql/steps/measures.sql, so a value on a threshold passes.
 """
 
 import math
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import Catalog, Scratch, count_holders
-from dbmine.kernels.compiler import Array, helper, inline
+from dbmine.kernels.compiler import Array, Counts, helper, inline
 from dbmine.kernels.fisher import significant
+from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders
 
 NO_FLOOR = -math.inf
 
@@ -50,8 +50,8 @@ def cpir(k: int, a: int, b: int, n: int) -> float:
 
 
 @inline
-def first_failure(limits: Thresholds, k: int, a: int, b: int, length: int) -> int:
-    n = limits.baskets
+def first_failure(limits: Thresholds, counts: Counts, length: int) -> int:
+    (k, a, b), n = counts, limits.baskets
     if k / a < limits.min_confidence:
         return CONFIDENCE
     if limits.min_lift > NO_FLOOR and lift(k, a, b, n) < limits.min_lift:
@@ -77,28 +77,30 @@ def own_counts(form: int, k: int, a: int, b: int, n: int) -> tuple[int, int, int
 
 @helper
 def _explains(
-    catalog: Catalog, limits: Thresholds, scratch: Scratch, form: int, size: int, right: Array, b: int, k: int, a: int
+    tidsets: Tidsets, limits: Thresholds, scratch: Scratch, form: int, size: int, right: Array, rival: Counts
 ) -> bool:
-    """Whether the antecedent in scratch.items[:size] makes a rule at least as confident as k / a."""
+    """Whether the antecedent in scratch.items[:size] makes a rule at least as confident as k / a. b counts Y."""
+    k, a, b = rival
     for index in range(len(right)):
         scratch.items[size + index] = right[index]
     length = size + len(right)
-    left_count = count_holders(catalog, scratch.items[:size], scratch)
-    joint = count_holders(catalog, scratch.items[:length], scratch)
+    left_count = count_holders(tidsets, scratch.items[:size], scratch)
+    joint = count_holders(tidsets, scratch.items[:length], scratch)
     own, own_left, own_right = own_counts(form, joint, left_count, b, limits.baskets)
     if own * a < k * own_left or (form != POSITIVE and joint > limits.max_joint):
         return False
     # Fewer items under a negation mean fewer baskets, so only then can the simpler rule miss a threshold.
     return not form & NOT_ANTECEDENT or (
-        own >= limits.floors[length] and first_failure(limits, own, own_left, own_right, length) == PASSED
+        own >= limits.floors[length] and first_failure(limits, (own, own_left, own_right), length) == PASSED
     )
 
 
 @helper
 def redundant(
-    catalog: Catalog, limits: Thresholds, scratch: Scratch, form: int, left: Array, right: Array, k: int, a: int, b: int
+    tidsets: Tidsets, limits: Thresholds, scratch: Scratch, form: int, left: Array, right: Array, counts: Counts
 ) -> bool:
     """Whether a smaller antecedent, or none, is at least as confident. The counts are of X with Y, X and Y."""
+    k, a, b = counts
     own, own_left, own_right = own_counts(form, k, a, b, limits.baskets)
     if own * limits.baskets <= own_left * own_right:
         return True
@@ -111,6 +113,6 @@ def redundant(
             scratch.items[size] = left[index]
             size += subset >> index & 1
         fresh = attempt < 0 or size < len(left) - 1
-        if size and fresh and _explains(catalog, limits, scratch, form, size, right, b, own, own_left):
+        if size and fresh and _explains(tidsets, limits, scratch, form, size, right, (own, own_left, b)):
             return True
     return False

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.catalog import Catalog
 from dbmine.kernels.compiler import Array, inline, kernel
 from dbmine.kernels.lanes import HIGHEST, LANES, LOWEST, clamp, load, repeat, store
 from dbmine.kernels.projection import (
@@ -17,6 +16,7 @@ from dbmine.kernels.projection import (
     scan_if_cheaper,
 )
 from dbmine.kernels.sink import COUNT, LEFT, LEFT_SIZE, ROWS, Sink, reserve, running
+from dbmine.kernels.tidsets import Tidsets
 
 # Columns of a node. Siblings lie together in rank order, CHILDREN rows after their parent.
 ITEM, SUPPORT, CHILDREN, FANOUT = range(4)
@@ -24,6 +24,10 @@ NODE_WIDTH = 4
 
 # An itemset's subsets are grown before it, so no tree that fits in memory is this deep.
 MAX_DEPTH = 48
+
+
+# A frame saves the variables of these names while the search goes deeper.
+FIRST, LAST, SLOT, PLACE, LEVEL, WHOLE = range(6)
 
 
 class Tree(NamedTuple):
@@ -59,7 +63,7 @@ def _add_list(sink: Sink, parent: int, length: int, code: int, count: int) -> No
 
 @inline
 def _add_children(
-    catalog: Catalog, work: Workspace, sink: Sink, listing: bool, parent: int, length: int, first: int, last: int
+    tidsets: Tidsets, work: Workspace, sink: Sink, listing: bool, parent: int, length: int, first: int, last: int
 ) -> int:
     """Extend the itemset of `length` items written at `parent` by each of candidates[first:last]; return where."""
     place, size = sink.state[LEFT if listing else ROWS], last - first
@@ -67,7 +71,7 @@ def _add_children(
         return place
     if listing:
         for slot in range(first, last):
-            _add_list(sink, parent, length, catalog.codes[work.rank_of[work.candidates[slot]]], work.counts[slot])
+            _add_list(sink, parent, length, tidsets.codes[work.rank_of[work.candidates[slot]]], work.counts[slot])
         return place
     if length:
         sink.rows[parent, CHILDREN], sink.rows[parent, FANOUT] = place - parent, size
@@ -81,13 +85,13 @@ def _add_children(
 
 @inline
 def _extend(
-    catalog: Catalog, work: Workspace, projection: Projection, level: int, first: int, slot: int, top: int, floor: int
+    tidsets: Tidsets, work: Workspace, projection: Projection, level: int, first: int, slot: int, top: int, floor: int
 ) -> int:
     """Push those of candidates[first:slot] that go with candidates[slot], whose mask is put at `level`."""
     local = work.candidates[slot]
     descend(work, projection, level, local)
     scanned = scan_if_cheaper(work, projection, level, work.counts[slot], slot - first, local)
-    if scanned and len(catalog.ancestors) == 0:  # Then whatever reaches the floor is a candidate.
+    if scanned and len(tidsets.ancestors) == 0:  # Then whatever reaches the floor is a candidate.
         return push_tallied(work, work.local_tally, local, top, floor)
     return keep_frequent(work, projection, level, scanned, first, slot, top, floor)
 
@@ -102,22 +106,23 @@ def _copy_frequent(work: Workspace, first: int, last: int, top: int, floor: int)
 
 @inline
 def _grow_root(
-    catalog: Catalog, work: Workspace, floors: Array, sink: Sink, listing: bool, root: int, place: int
+    tidsets: Tidsets, work: Workspace, floors: Array, sink: Sink, listing: bool, root: int, place: int
 ) -> None:
     longest = len(floors) - 1
-    projection = project(catalog, work, root, root, floors[2], longest > 2)
+    projection = project(tidsets, work, root, root, floors[2], longest > 2)
     # The list in hand is candidates[first:last], written from `place` on. Each is extended by those before it.
     # Their parent has `depth` items and `whole` baskets, and its mask is at `level`.
     first, slot, depth, level, whole = 0, 1, 1, 0, -1
-    last = drop_relatives(catalog, work, root, 0, projection.size)
-    place = _add_children(catalog, work, sink, listing, place, 1, first, last)
+    last = drop_relatives(tidsets, work, root, 0, projection.size)
+    place = _add_children(tidsets, work, sink, listing, place, 1, first, last)
     while longest > 2 and running(sink):
         if slot >= last:
             depth -= 1
             if depth == 0:
                 return
             frame = work.frames[depth]
-            first, last, slot, place, level, whole = frame[0], frame[1], frame[2], frame[3], frame[4], frame[5]
+            first, last, slot = frame[FIRST], frame[LAST], frame[SLOT]
+            place, level, whole = frame[PLACE], frame[LEVEL], frame[WHOLE]
             continue
         count, floor = work.counts[slot], floors[depth + 2]
         slot += 1
@@ -125,34 +130,35 @@ def _grow_root(
             continue
         narrows = count != whole  # An item in all of its parent's baskets changes no count.
         if narrows:
-            top = _extend(catalog, work, projection, level + 1, first, slot - 1, last, floor)
+            top = _extend(tidsets, work, projection, level + 1, first, slot - 1, last, floor)
         else:
             top = _copy_frequent(work, first, slot - 1, last, floor)
-        top = drop_relatives(catalog, work, work.rank_of[work.candidates[slot - 1]], last, top)
+        top = drop_relatives(tidsets, work, work.rank_of[work.candidates[slot - 1]], last, top)
         if top == last:
             continue
         parent = place + (slot - 1 - first) * (depth + 1 if listing else 1)
-        children = _add_children(catalog, work, sink, listing, parent, depth + 1, last, top)
+        children = _add_children(tidsets, work, sink, listing, parent, depth + 1, last, top)
         if top - last > 1 and depth + 2 < longest:
             frame = work.frames[depth]
-            frame[0], frame[1], frame[2], frame[3], frame[4], frame[5] = first, last, slot, place, level, whole
+            frame[FIRST], frame[LAST], frame[SLOT] = first, last, slot
+            frame[PLACE], frame[LEVEL], frame[WHOLE] = place, level, whole
             first, last, slot, place, level, whole = last, top, last + 1, children, level + narrows, count
             depth += 1
 
 
 @kernel
 def grow(
-    catalog: Catalog, floors: Array, listing: bool, sizes: Array, work: Workspace, sink: Sink, first: int, last: int
+    tidsets: Tidsets, floors: Array, listing: bool, sizes: Array, work: Workspace, sink: Sink, first: int, last: int
 ) -> None:
     """Grow the itemsets whose last-ranked item is in [first, last) and has a role. Length n needs floors[n]."""
     for root in range(first, last):
         rows = sink.state[ROWS]
-        list_local(work, 0, root, catalog.counts[root])
-        place = _add_children(catalog, work, sink, listing, 0, 0, 0, 1)
+        list_local(work, 0, root, tidsets.counts[root])
+        place = _add_children(tidsets, work, sink, listing, 0, 0, 0, 1)
         if not running(sink):
             return
-        if len(floors) > 2 and catalog.counts[root] >= floors[2] and catalog.roles[root]:
-            _grow_root(catalog, work, floors, sink, listing, root, place)
+        if len(floors) > 2 and tidsets.counts[root] >= floors[2] and tidsets.roles[root]:
+            _grow_root(tidsets, work, floors, sink, listing, root, place)
         sizes[root] = sink.state[ROWS] - rows
 
 

@@ -1,13 +1,14 @@
 """A place in a list of tokens, and the small steps that the parser is made of."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn, TypeVar
 
 from dbmine.errors import Error, nearest
 from dbmine.language.expressions import syntax_error
 from dbmine.language.syntax import Expression
 from dbmine.language.tokens import Kind, Token, tokenize
-from dbmine.sqltext import Name
+from dbmine.runtime.sqltext import Name
 
 T = TypeVar("T")
 
@@ -35,6 +36,14 @@ class Cursor:
         start = (token or self.peek()).start
         line, column = self.sql.count("\n", 0, start) + 1, start - self.sql.rfind("\n", 0, start)
         raise Error(f"{message} (line {line}, column {column})")
+
+    @contextmanager
+    def blaming(self, token: Token) -> Iterator[None]:
+        """Give an error from the block the token's line and column."""
+        try:
+            yield
+        except Error as error:
+            self.fail(str(error), token)
 
     def expected(self, what: str, words: Sequence[str] = ()) -> NoReturn:
         token = self.peek()

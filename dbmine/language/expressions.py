@@ -1,5 +1,6 @@
 """What can be known about a SQL expression without the user's database."""
 
+import json
 import re
 import threading
 from functools import cache
@@ -23,9 +24,9 @@ def _reference() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(config={"threads": 1})
 
 
-def _ask(query: str) -> list[Any]:
+def _ask(query: str, *parameters: Any) -> list[Any]:
     with _asking:
-        return _reference().execute(query).fetchall()
+        return _reference().execute(query, parameters).fetchall()
 
 
 def syntax_error(sql: str) -> str | None:
@@ -36,6 +37,12 @@ def syntax_error(sql: str) -> str | None:
     except duckdb.Error as error:
         return str(error).splitlines()[0].removeprefix("Parser Error: ")
     return None
+
+
+def column_names(select: str) -> list[str]:
+    """The names of a SELECT's columns, each of which must be a plain column or have an alias."""
+    (statement,) = json.loads(_ask("SELECT json_serialize_sql(?)", select)[0][0])["statements"]
+    return [(column["alias"] or column["column_names"][-1]).lower() for column in statement["node"]["select_list"]]
 
 
 class _Functions(NamedTuple):

@@ -11,13 +11,18 @@ import duckdb
 from dbmine.errors import Error
 from dbmine.language.cursor import CLOSERS, OPENERS, Cursor
 from dbmine.language.statements import function_call, parse_command, parse_mine, starts_command
-from dbmine.language.syntax import Command, Mine
+from dbmine.language.syntax import Command, Question
 from dbmine.language.tokens import Kind, Token, tokenize
-from dbmine.sqltext import literal
+from dbmine.miners import MINERS
+from dbmine.runtime.sqltext import literal
 
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
-_RUNNERS = ("SELECT", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
+# Loose enough that a slip such as MINE RULE still gets dbmine's message.
+_FIRST_WORDS = "|".join(miner.keyword[:3] for miner in MINERS.values() if " " in miner.keyword)
+_NOUNS = "|".join(miner.noun.upper().removesuffix("S") for miner in MINERS.values())
+_AFTER_MINE = re.compile(rf"(({_FIRST_WORDS})\w* )?({_NOUNS})S? FROM\b")
+_WRITERS = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class Query:
     parameters: Parameters = None
     must_run: bool = False  # It cannot stay lazy: nobody will read it, or it reads tables that will be gone.
     # The MINE statements that can run ahead of this one, and the SQL before, between and after them.
-    minings: tuple[Mine, ...] = ()
+    minings: tuple[Question, ...] = ()
     around: tuple[str, ...] = ()
 
     writes_what_it_mines: bool = False
@@ -54,7 +59,7 @@ def _find_minings(tokens: list[Token]) -> set[int]:
             in_select_list[-1] = token.key == "SELECT"
         elif token.key == "MINE" and not in_select_list[-1]:
             following = " ".join(other.key or "_" for other in tokens[at + 1 : at + 4])
-            if before == ";" or re.match(r"((NEG|CON|PAR)\w* )?(RULE|ITEMSET|STAGE)S? FROM\b", following):
+            if before == ";" or _AFTER_MINE.match(following):
                 starts.add(at)
     return starts
 
@@ -66,12 +71,12 @@ class _Rewriter(Cursor):
         super().__init__(sql)
         self.values, self.minings = values, _find_minings(self.tokens)
         self.has_own_parameters = False
-        self.rewritten: dict[int, tuple[Mine, int]] = {}
+        self.rewritten: dict[int, tuple[Question, int]] = {}
 
     def text(self, first: int, last: int) -> str:
         return "".join(self.pieces(first, last, inline=True))
 
-    def mining(self, at: int) -> tuple[Mine, int]:
+    def mining(self, at: int) -> tuple[Question, int]:
         if at not in self.rewritten:
             resume, self.at = self.at, at
             mine = parse_mine(self)
@@ -115,9 +120,17 @@ def _check_parameters(rewriter: _Rewriter, first: int, last: int) -> None:
         raise Error(f"The statement has no parameter {min(unused)}, but params gives a value for it.")
 
 
+def _runs_now(kind: str, tokens: list[Token]) -> bool:
+    """False for views, macros, EXPLAIN and the like, which keep or describe a query without running it."""
+    keys = [token.key for token in tokens if token.key not in ("OR", "REPLACE", "TEMP", "TEMPORARY")]
+    if kind == "CREATE":
+        return keys[1] == "TABLE" and "EXISTS" not in keys[:5] and keys[-2:] != ["NO", "DATA"]
+    return kind in ("SELECT", *_WRITERS) and "DESCRIBE" not in keys
+
+
 def _writes_mining(kind: str, sql: str) -> bool:
-    writes = kind in _RUNNERS[1:] or re.match(r"\s*CREATE\s+(OR\s+REPLACE\s+)?(TEMP\w*\s+)?TABLE\b", sql, re.IGNORECASE)
-    return bool(writes and re.search(r"\b(mine_\w+|evaluate_rules|index_items|\w+_baskets)\s*\(", sql, re.IGNORECASE))
+    writes = kind in _WRITERS or re.match(r"\s*CREATE\s+(OR\s+REPLACE\s+)?(TEMP\w*\s+)?TABLE\b", sql, re.IGNORECASE)
+    return bool(writes and re.search(r"\b(mine_\w+|\w+_(rules|items|baskets))\s*\(", sql, re.IGNORECASE))
 
 
 def _plain(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyConnection) -> list[Query]:
@@ -148,15 +161,7 @@ def _with_mining(rewriter: _Rewriter, first: int, last: int, connection: duckdb.
     return replace(query, writes_what_it_mines=_writes_mining(statement.type.name, sql))
 
 
-def _runs_now(kind: str, tokens: list[Token]) -> bool:
-    """False for views, macros, EXPLAIN and the like, which keep or describe a query without running it."""
-    keys = [token.key for token in tokens if token.key not in ("OR", "REPLACE", "TEMP", "TEMPORARY")]
-    if kind == "CREATE":
-        return keys[1] == "TABLE" and "EXISTS" not in keys[:5] and keys[-2:] != ["NO", "DATA"]
-    return kind in _RUNNERS and "DESCRIBE" not in keys
-
-
-def _stands_alone(mine: Mine, around: list[Token]) -> bool:
+def _stands_alone(mine: Question, around: list[Token]) -> bool:
     """Whether the statement uses no CTE of the SQL around it. A column from there shows up as a failure to bind."""
     keys, call = [token.key for token in around], function_call(mine).lower()
     if mine.options.get("snapshot", "false").lower() not in ("true", "false"):

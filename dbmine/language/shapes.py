@@ -67,7 +67,7 @@ def _constants(cursor: Cursor, what: str, opener: str) -> tuple[str, ...]:
     return tuple(cursor.enclosed(lambda: _constant(cursor, what), opener))
 
 
-def _bins(cursor: Cursor) -> int | tuple[str, ...] | str:
+def parse_bins(cursor: Cursor) -> int | tuple[str, ...] | str:
     if cursor.accept("NONE"):
         return NO_BINS
     start, text = cursor.peek(), cursor.text(cursor.at, cursor.at + 1)
@@ -94,7 +94,7 @@ def _wide_entry(cursor: Cursor, shape: Shape) -> Shape:
     expression = _aliased(cursor, "a column", ("BINS",))
     if any(column.expression.name.lower() == expression.name.lower() for column in shape.columns):
         cursor.fail(f"The column {expression.name!r} is listed twice.", start)
-    bins = _bins(cursor) if shape.kind == "COLUMNS" and cursor.accept("BINS") else None
+    bins = parse_bins(cursor) if shape.kind == "COLUMNS" and cursor.accept("BINS") else None
     return replace(shape, columns=(*shape.columns, WideColumn(expression, bins)))
 
 
@@ -138,7 +138,7 @@ def parse_shape(cursor: Cursor) -> Shape:
             return replace(shape, text=cursor.text(first, cursor.at))
 
 
-def _range(cursor: Cursor) -> Range:
+def parse_range(cursor: Cursor) -> Range:
     value = cursor.expression("a context variable", ("BETWEEN", "<=", ">=", "<", ">", "=", "NOT"))
     test = cursor.choose("BETWEEN", "<=", ">=")
     bound = cursor.expression("a limit of the normal range", ("AND", "OR")).sql
@@ -149,4 +149,4 @@ def _range(cursor: Cursor) -> Range:
 
 
 def parse_ranges(cursor: Cursor) -> list[Range]:
-    return cursor.separated(lambda: _range(cursor))
+    return cursor.separated(lambda: parse_range(cursor))

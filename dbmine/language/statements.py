@@ -2,77 +2,68 @@
 
 from contextlib import suppress
 
-from dbmine import options
-from dbmine.errors import Error
 from dbmine.language.cursor import Cursor
-from dbmine.language.shapes import AFTER_SHAPE, AFTER_WHERE, SHAPES, TRAILERS, parse_ranges, parse_shape, parse_source
-from dbmine.language.syntax import Command, CreateIndex, DropIndex, Mine, RefreshIndex, ShowIndexes
+from dbmine.language.shapes import AFTER_SHAPE, AFTER_WHERE, SHAPES, TRAILERS, parse_range, parse_shape, parse_source
+from dbmine.language.syntax import Command, CreateIndex, DropIndex, Expression, Question, RefreshIndex, ShowIndexes
 from dbmine.language.tokens import Kind
-from dbmine.sqltext import commas, literal, quote, side_name, with_steps
-
-MINERS = ("ITEMSETS", "RULES", "NEGATIVE", "CONTEXT", "PARETO", "STAGES")
-_WORD_OPTIONS = ("kind", "rank_by", "method", "adjustment")
+from dbmine.miners import MINERS, Miner, check_clause, check_option, options
+from dbmine.runtime.sqltext import commas, literal, quote, side_name, with_steps
 
 
 def _filter(cursor: Cursor) -> str | None:
     return cursor.expression("the WHERE condition", AFTER_WHERE).sql if cursor.accept("WHERE") else None
 
 
-def _option(cursor: Cursor, miner: str, found: dict[str, str]) -> None:
+def _option(cursor: Cursor, miner: Miner, found: dict[str, str]) -> None:
     start = cursor.peek()
     name = cursor.identifier("an option").lower()
-    try:
-        options.check_name(miner, name)
-    except Error as error:
-        cursor.fail(str(error), start)
+    with cursor.blaming(start):
+        check_option(miner, name)
     if name in found:
         cursor.fail(f"The option {name} is given twice.", start)
     if not cursor.accept(":="):
         cursor.expect("=")
     first, token = cursor.at, cursor.peek()
     value = cursor.expression(f"a value for {name}")
-    found[name] = literal(value.column) if value.column and name in _WORD_OPTIONS else value.sql
+    takes_word = isinstance(options.OPTIONS[name].default, str)  # As in kind = closed.
+    found[name] = literal(value.column) if value.column and takes_word else value.sql
     # Other values are expressions, and are checked once DuckDB has computed them.
     if cursor.at == first + 1 and token.kind in (Kind.NUMBER, Kind.STRING) and token.value != options.AUTO:
-        try:
-            with suppress(ValueError):
-                number = int if token.value.isdigit() else float
-                options.check_value(name, token.value if token.kind is Kind.STRING else number(token.value))
-        except Error as error:
-            cursor.fail(str(error), token)
+        with cursor.blaming(token), suppress(ValueError):
+            number = int if token.value.isdigit() else float
+            options.check_value(name, token.value if token.kind is Kind.STRING else number(token.value))
 
 
-def parse_mine(cursor: Cursor) -> Mine:
+def _opens_clause(cursor: Cursor, miner: Miner, clause: str) -> bool:
+    if cursor.peek().key == clause:
+        with cursor.blaming(cursor.peek()):
+            check_clause(miner, clause)
+    return cursor.accept(clause)
+
+
+def _groups(cursor: Cursor) -> list[Expression]:
+    def column() -> Expression:
+        return Expression.of_column(cursor.identifier("a column"))
+
+    return cursor.enclosed(column) if cursor.peek().key == "(" else cursor.separated(column)
+
+
+def parse_mine(cursor: Cursor) -> Question:
     cursor.expect("MINE")
-    miner = cursor.choose(*MINERS).lower()
-    if miner in ("negative", "context", "pareto"):
-        cursor.expect("RULES")
-    cursor.expect("FROM")
+    miner = MINERS[cursor.choose(*map(str.upper, MINERS)).lower()]
+    cursor.expect(*miner.keyword.split()[1:], "FROM")
     source = parse_source(cursor)
     shape = parse_shape(cursor) if source.name is None or cursor.peek().key in ("BASKET", *SHAPES) else None
     condition = _filter(cursor)
-    per: list[str] = []
-    if cursor.accept("PER"):
-        enclosed = cursor.accept("(")
-        per = cursor.separated(lambda: cursor.identifier("a column"))
-        if enclosed:
-            cursor.expect(")")
-    context = None
-    if cursor.peek().key == "CONTEXT" and miner not in ("context", "stages"):
-        cursor.fail("CONTEXT belongs to MINE CONTEXT RULES and MINE STAGES.")
-    if cursor.accept("CONTEXT"):
-        cursor.expect("(")
-        first = cursor.at
-        parse_ranges(cursor)
-        context = cursor.text(first, cursor.at)
-        cursor.choose(")", ",")
+    per = _groups(cursor) if cursor.accept("PER") else []
+    context = cursor.enclosed(lambda: parse_range(cursor)) if _opens_clause(cursor, miner, "CONTEXT") else []
     found: dict[str, str] = {}
     if cursor.peek().key == "WITH" and cursor.peek(1).key not in ("NO", "DATA"):
         cursor.expect("WITH")
         if not cursor.accept("(", ")"):
             cursor.enclosed(lambda: _option(cursor, miner, found))
     _check_end(cursor)
-    return Mine(miner, source, shape, condition, tuple(per), context, found)
+    return Question(miner, source, shape, condition, tuple(per), tuple(context), found)
 
 
 def _check_end(cursor: Cursor) -> None:
@@ -133,30 +124,29 @@ def parse_command(cursor: Cursor) -> Command:
     return command
 
 
-def function_call(mine: Mine, open_filter: bool = False) -> str:
-    """The SELECT that does what the statement says.
+def function_call(question: Question, open_filter: bool = False) -> str:
+    """The SELECT that asks the question, for a MINE that cannot run ahead of its statement, as in a view.
 
     A function takes its condition as text, where the parameters of a macro or a prepared statement cannot reach it.
     With `open_filter`, the condition stays SQL.
     """
-    name, condition, steps = mine.source.name, mine.filter, {}
-    if open_filter and condition and name and not mine.shape:
+    name, condition, steps = question.source.name, question.filter, {}
+    if open_filter and condition and name and not question.shape:
         baskets = f"{quote(*side_name(name, 'baskets'))} AS {quote(name[-1])}"
         steps["dbmine_where"] = f"SELECT dbmine_position FROM {baskets} WHERE {condition}"
         condition = "dbmine_position IN (FROM dbmine_where)"
     elif open_filter and condition:
-        steps["dbmine_source"], name, condition = f"FROM {mine.source.sql} WHERE {condition}", None, None
+        steps["dbmine_source"], name, condition = f"FROM {question.source.sql} WHERE {condition}", None, None
     elif name is None:  # The functions take only a name for their source, so any other kind is given one.
-        steps["dbmine_source"] = f"FROM {mine.source.sql}"
+        steps["dbmine_source"] = f"FROM {question.source.sql}"
     arguments = {
-        "shape": mine.shape and mine.shape.text,
+        "shape": question.shape and question.shape.text,
         "filter": condition,
-        "per": list(mine.per),
-        "context": mine.context,
+        "per": [group.name for group in question.per],
+        "context": commas(limits.text for limits in question.context),
     }
     named = [f"{argument} := {literal(value)}" for argument, value in arguments.items() if value]
-    named += [f"{quote(option)} := {value}" for option, value in mine.options.items()]
-    call = (
-        f"SELECT * FROM {options.FUNCTIONS[mine.miner]}({commas([literal(quote(*name or ['dbmine_source'])), *named])})"
-    )
+    named += [f"{quote(option)} := {value}" for option, value in question.options.items()]
+    source = literal(quote(*name or ["dbmine_source"]))
+    call = f"SELECT * FROM {question.miner.function}({commas([source, *named])})"
     return f"SELECT * FROM ({with_steps(steps, call)})" if steps else call

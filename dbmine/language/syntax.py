@@ -1,8 +1,9 @@
 """What the parser makes. Expressions stay SQL text, for DuckDB to read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from dbmine.sqltext import Name, quote
+from dbmine.miners.declaration import Miner
+from dbmine.runtime.sqltext import Name, quote
 
 NO_BINS = "none"
 
@@ -69,16 +70,26 @@ class Range:
     low: str = "NULL"
     high: str = "NULL"
 
+    @property
+    def text(self) -> str:
+        return f"{self.value.sql} BETWEEN {self.low} AND {self.high}"
+
 
 @dataclass(frozen=True)
-class Mine:
-    miner: str
+class Question:
+    """What to mine. A statement, a function call, the command line and Spark each make one."""
+
+    miner: Miner
     source: Source
-    shape: Shape | None
-    filter: str | None
-    per: tuple[str, ...]
-    context: str | None
-    options: dict[str, str]
+    shape: Shape | None = None  # None for an index.
+    filter: str | None = None
+    per: tuple[Expression, ...] = ()
+    context: tuple[Range, ...] = ()
+    options: dict[str, str] = field(default_factory=dict)  # As SQL, since a value may be a subquery.
+
+    @property
+    def snapshot(self) -> bool:
+        return self.options.get("snapshot", "").lower() == "true"
 
 
 @dataclass(frozen=True)

@@ -1,140 +1,21 @@
-"""Frequent, closed and maximal itemsets."""
+"""MINE ITEMSETS: frequent, closed or maximal."""
 
-from dataclasses import replace
-from functools import partial
-
-import numpy as np
-
-from dbmine.errors import TooLarge
-from dbmine.kernels.catalog import Catalog
-from dbmine.kernels.closed import Goal, find_closed
-from dbmine.kernels.compiler import Array
-from dbmine.kernels.ranking import BY_SUPPORT
-from dbmine.kernels.sink import COUNT, ITEMSET_WIDTH
-from dbmine.kernels.tree import NODE_WIDTH, Tree, grow, list_itemsets
-from dbmine.miners import limits
-from dbmine.miners.baskets import Baskets
-from dbmine.miners.catalogs import entry_count, make_catalog, make_walk, make_workspace
-from dbmine.miners.found import Found
-from dbmine.miners.lists import offsets
-from dbmine.miners.runner import UNLIMITED, Budget, Piece, Runner
-from dbmine.options import Options
+from dbmine.errors import Error
+from dbmine.miners.declaration import ITEMS, Miner
+from dbmine.miners.options import Options
 
 
-def _grow(catalog: Catalog, floors: Array, listing: bool, budget: Budget, runner: Runner) -> tuple[list[Piece], Array]:
-    """Every item in the catalog and each longer itemset whose count reaches floors[its length]; and how many a root."""
-    sizes = np.zeros(len(catalog.counts), np.int64)
-    pieces = runner.collect(
-        lambda: partial(grow, catalog, floors, listing, sizes, make_workspace(catalog)),
-        len(sizes),
-        entry_count(catalog),
-        ITEMSET_WIDTH if listing else NODE_WIDTH,
-        budget,
-        "growing itemsets",
-    )
-    return pieces, sizes
+def _check(options: Options) -> None:
+    if options.rank_by != "support":
+        raise Error(f"Itemsets are ranked by support; rank_by = {options.rank_by!r} applies to rules.")
 
 
-def grow_lists(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
-    return Found.chunks(_grow(catalog, floors, True, budget, runner)[0], ITEMSET_WIDTH)
-
-
-def grow_tree(catalog: Catalog, floors: Array, budget: Budget, runner: Runner) -> Tree:
-    pieces, sizes = _grow(catalog, floors, False, budget, runner)
-    nodes = np.concatenate([np.empty((0, NODE_WIDTH), np.int32), *(piece[0] for piece in pieces)])
-    return Tree(nodes, offsets(sizes)[:-1])
-
-
-def list_tree(tree: Tree, codes: Array, runner: Runner) -> list[Found]:
-    nodes = len(tree.nodes)
-    pieces = runner.collect(
-        lambda: partial(list_itemsets, tree, codes, make_walk()),
-        len(tree.roots),
-        nodes // 16,
-        ITEMSET_WIDTH,
-        UNLIMITED,
-        "listing itemsets",
-        capacity=2 * nodes + 1,
-    )
-    return Found.chunks(pieces, ITEMSET_WIDTH)
-
-
-def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
-    catalog = make_catalog(baskets, (baskets.counts >= floors[1]) & (baskets.roles > 0), runner)
-    return grow_lists(catalog, floors, budget, runner)
-
-
-def _top_frequent(baskets: Baskets, options: Options, k: int, runner: Runner) -> Found:
-    """Admit one more length at a time. A longer itemset must beat the k-th count so far, since it loses a tie."""
-    floor, counts = limits.min_count(options, baskets.size), np.sort(baskets.counts[baskets.roles > 0])
-    tying = limits.LONGEST  # The greatest length at which a count of `floor` is enough.
-    if len(counts) >= k and counts[-k] >= floor:
-        floor, tying = counts[-k], 1
-    for length in range(min(2, options.max_length or 2), limits.longest(options, len(counts)) + 1):
-        floors = np.int64(floor) + (np.arange(length + 1) > tying)
-        found = _frequent(baskets, floors, limits.search_budget(options), runner)
-        best = Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)
-        if len(best) == k:
-            floor, tying = best.rows[-1, COUNT], best.lengths[-1]
-        if best.lengths.max(initial=0) < length:
-            break
-    return best
-
-
-def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> list[Found]:
-    # Excluded items stay in the search, because they decide what is closed.
-    catalog = make_catalog(baskets, baskets.counts >= floor, runner)
-    goal = Goal(floor, options.max_length or len(catalog.counts), options.kind == "maximal")
-    pieces = runner.collect(
-        lambda: partial(find_closed, catalog, goal, make_workspace(catalog)),
-        len(catalog.counts),
-        entry_count(catalog),
-        ITEMSET_WIDTH,
-        limits.result_budget(options, "itemsets"),
-        f"finding {options.kind} itemsets",
-    )
-    return Found.chunks(pieces, ITEMSET_WIDTH)
-
-
-def _top_closed(baskets: Baskets, options: Options, k: int, runner: Runner) -> list[Found]:
-    """Lower the count in small steps until there are enough."""
-    least, counts = limits.min_count(options, baskets.size), np.sort(baskets.counts)
-    floor = int(counts[-k] if len(counts) >= 4 * k else counts.max(initial=0))
-    while sum(map(len, found := _closed(baskets, options, max(floor, least), runner))) < k and floor > least:
-        floor = floor * 9 // 10
-    return found
-
-
-def mine_itemsets(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
-    floor, k = limits.min_count(options, baskets.size), options.top_k
-    if options.kind == "frequent":
-        if k is not None:
-            return [_top_frequent(baskets, options, k, runner)]
-        floors = np.full(limits.longest(options, len(baskets.holders)) + 1, floor, np.int64)
-        return _frequent(baskets, floors, limits.result_budget(options, "itemsets"), runner)
-    if k is None:
-        return _closed(baskets, options, floor, runner)
-    found = (
-        _top_closed(baskets, options, k, runner)
-        if options.kind == "closed"
-        else _closed(baskets, options, floor, runner)
-    )
-    return [Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)]
-
-
-def suggest_support(baskets: Baskets, runner: Runner) -> float:
-    """A round support that gives about a thousand itemsets beyond the single items."""
-    suggestion, budget = 0.9, replace(UNLIMITED, rows=200_000 + len(baskets.holders))
-    for support in (0.9, 0.8, 0.7, *(step / 10**digits for digits in range(1, 10) for step in (5, 2, 1))):
-        floor = limits.count_reaching(support, baskets.size)
-        if floor < 2:
-            break
-        catalog = make_catalog(baskets, baskets.counts >= floor, runner)
-        try:
-            tree = grow_tree(catalog, np.full(limits.LONGEST, floor, np.int64), budget, runner)
-        except TooLarge:
-            break
-        suggestion = support
-        if len(tree.nodes) - len(tree.roots) >= 1000:
-            break
-    return suggestion
+MINER = Miner(
+    keyword="ITEMSETS",
+    run="dbmine.miners.search.itemsets:mine_itemsets",
+    fields={"items": ITEMS, "count": "INTEGER", "baskets": "INTEGER"},
+    select="items, count, baskets, count::DOUBLE / baskets AS support",
+    options=("itemsets", "ranking"),
+    overrides={"rank_by": "support"},
+    check=_check,
+)

@@ -1,6 +1,6 @@
 -- A constraint may name any item, however rare.
 (
-    SELECT {'id': list(id), 'item': to_json(list(item)), 'column': list(column_name)}
+    SELECT to_json({'id': list(id), 'item': list(item), 'column': list(column_name)})::VARCHAR
     FROM $items, dbmine_options
     WHERE coalesce(options ->> 'antecedent', options ->> 'consequent', options ->> 'exclude') IS NOT NULL
 )

@@ -2,7 +2,7 @@
 SELECT item, count, count::DOUBLE / (FROM dbmine_size) AS support, column_name AS "column", value, low, high,
     list_select((SELECT list(item ORDER BY id ASC) FROM $items), coalesce(ancestors, [])) AS ancestors
 FROM (
-    SELECT unnest(dbmine_check($token, state)) AS id FROM $state
+    $check
     UNION ALL BY NAME
     FROM $items
 )

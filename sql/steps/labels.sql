@@ -1,5 +1,5 @@
 -- The item of each distinct value in a wide table. The UDF sees all of a column's values at once, to cut its bins.
-SELECT unnest(dbmine_label_values($token, $how, types, cells), max_depth := 2)
+SELECT unnest(dbmine_label_values($token, 'label_values', {'how': $how, 'types': types}, {'cells': {'cell': cells}}), max_depth := 2)
 FROM (SELECT typeof(first(dbmine_value)) AS types FROM (FROM $rows LIMIT 0)), (
     SELECT list({
         'column': dbmine_column, 'text': dbmine_value, 'count': count, 'number': number,

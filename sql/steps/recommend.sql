@@ -12,19 +12,12 @@ WITH dbmine_rules AS (
 ), dbmine_names AS (
     SELECT (row_number() OVER (ORDER BY item ASC))::INTEGER - 1 AS id, item
     FROM (SELECT DISTINCT item FROM dbmine_mentions WHERE item IS NOT NULL)
+), dbmine_contents AS (
+    SELECT dbmine_cart::INTEGER AS cart, id
+    FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS given
+    JOIN dbmine_names AS known ON known.item = $given_as_known
 ), dbmine_picks AS (
-    SELECT unnest(dbmine_recommend($token, options, current_setting('threads'), sizes, mentions, contents), max_depth := 2)
-    FROM dbmine_options, (
-        SELECT [(SELECT count(*) FROM dbmine_rules), (SELECT count(*) FROM dbmine_carts), count(*)] AS sizes
-        FROM dbmine_names
-    ), (
-        SELECT {'rule': list(rule), 'side': list(side), 'id': list(id)} AS mentions
-        FROM dbmine_mentions JOIN dbmine_names USING (item)
-    ), (
-        SELECT {'cart': list(dbmine_cart::INTEGER), 'id': list(id)} AS contents
-        FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS given
-        JOIN dbmine_names AS known ON known.item = $given_as_known
-    )
+    $picks
 )
 SELECT cart.basket, pick.place AS rank, named.item, rule.* EXCLUDE (dbmine_rule)
 FROM dbmine_picks AS pick

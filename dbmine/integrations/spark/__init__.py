@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from dbmine.errors import Error
-from dbmine.options import check_name, resolve
-from dbmine.session import Connection, Relation
+from dbmine.language.arguments import Arguments
+from dbmine.miners import check_option
+from dbmine.runtime.session import Connection, Relation
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -42,51 +43,35 @@ def session(master: str = "local[*]", settings: dict[str, str] | None = None) ->
     return SparkSession.builder.master(master).appName("dbmine").config(map=dict(settings or {})).getOrCreate()
 
 
-def _mine(miner: str, frame: "DataFrame", given: dict[str, Any], **how: Any) -> Relation:
+def _mine(
+    miner: str, frame: "DataFrame", shards: int | None = None, connection: Connection | None = None, **given: Any
+) -> Relation:
     _require_pyspark()
     from dbmine.integrations.spark.driver import mine
 
+    shape = {name: given.pop(name, None) for name in ("basket", "item", "items")}
+    question = Arguments({"miner": miner, "source": "frame", **shape}).question
     for name in given:
-        check_name(miner, name)
+        check_option(question.miner, name)
         if name not in SUPPORTED:
             raise Error(f"The option {name} is not available on Spark. These are: {', '.join(SUPPORTED)}.")
-    options = resolve(miner, given)
+    options = question.miner.resolve(given)
     if not options.has_support:
         raise Error("Say how much to mine, with min_support or min_count.")
-    return mine(miner, frame, options, **how)
+    return mine(question, frame, options, shards, connection)
 
 
-def mine_itemsets(
-    frame: "DataFrame",
-    *,
-    basket: str | list[str] | None = None,
-    item: str | None = None,
-    items: str | None = None,
-    shards: int | None = None,
-    connection: Connection | None = None,
-    **options: Any,
-) -> Relation:
+def mine_itemsets(frame: "DataFrame", **arguments: Any) -> Relation:
     """Frequent itemsets. The arguments are those of `mine_rules`."""
-    return _mine(
-        "itemsets", frame, options, basket=basket, item=item, items=items, shards=shards, connection=connection
-    )
+    return _mine("itemsets", frame, **arguments)
 
 
-def mine_rules(
-    frame: "DataFrame",
-    *,
-    basket: str | list[str] | None = None,
-    item: str | None = None,
-    items: str | None = None,
-    shards: int | None = None,
-    connection: Connection | None = None,
-    **options: Any,
-) -> Relation:
-    """Rules from the columns `basket` and `item`, or from a column `items` of arrays.
+def mine_rules(frame: "DataFrame", **arguments: Any) -> Relation:
+    """Rules from the columns named by `basket` and `item`, or by `items` for arrays. Options go by their names.
 
     The relation belongs to `connection`, or else to a new database in memory. `shards` is the number of mining tasks.
     """
-    return _mine("rules", frame, options, basket=basket, item=item, items=items, shards=shards, connection=connection)
+    return _mine("rules", frame, **arguments)
 
 
 def to_spark(result: Relation, spark: "SparkSession") -> "DataFrame":

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import duckdb
 import numpy as np
@@ -13,23 +12,25 @@ from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from dbmine.engine.jobs.mining import as_rows
+from dbmine.engine.prefetch import Answer
 from dbmine.errors import Error, TooLarge, nearest
-from dbmine.index import layout
+from dbmine.index import storage
 from dbmine.integrations.spark import workers
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.tree import ITEM, NODE_WIDTH, SUPPORT, Tree
-from dbmine.miners import limits
-from dbmine.miners.baskets import Baskets
-from dbmine.miners.catalogs import catalog_in_order, rank_order
-from dbmine.miners.constraints import item_roles
-from dbmine.miners.itemsets import list_tree
-from dbmine.miners.lists import Lists, offsets
-from dbmine.miners.rules import rules_of_tree
-from dbmine.miners.runner import Budget, Runner
-from dbmine.options import Options
-from dbmine.prefetch import present
-from dbmine.session import Connection, Relation
-from dbmine.udfs.mining import as_rows, found_fields, row_groups
+from dbmine.language.syntax import Question, Shape
+from dbmine.miners.options import Options
+from dbmine.miners.search import limits
+from dbmine.miners.search.baskets import Baskets
+from dbmine.miners.search.constraints import item_roles
+from dbmine.miners.search.itemsets import list_tree
+from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.rules import rules_of_tree
+from dbmine.miners.search.runner import Budget, Runner
+from dbmine.miners.search.tidsets import rank_order, tidsets_in_order
+from dbmine.runtime.session import Connection, Relation
+from dbmine.runtime.sqltext import split_name
 
 SHARD_ENTRIES = 20_000_000  # A shard receives up to a basket's length times this many.
 _ITEM_TYPES = (types.StringType, types.IntegralType, types.DateType, types.DecimalType, types.BooleanType)
@@ -41,22 +42,23 @@ def _column(frame: DataFrame, name: str) -> Column:
     return sql.col("`" + name.replace("`", "``") + "`")
 
 
-def _basket_lists(frame: DataFrame, basket: str | list[str] | None, item: str | None, items: str | None) -> DataFrame:
-    keys = [_column(frame, name) for name in ([basket] if isinstance(basket, str) else basket or [])]
-    if (item is None) == (items is None) or (item is not None and not keys):
+def _basket_lists(frame: DataFrame, shape: Shape | None) -> DataFrame:
+    if shape is None:
         raise Error("Give basket and item for a row per item, or items for an array per basket.")
-    value = _column(frame, item or items or "")
+    keys, (name,) = [_column(frame, key.name) for key in shape.keys], split_name(shape.value)
+    value = _column(frame, name)
     kind = frame.select(value).schema[0].dataType
-    if items is not None and not isinstance(kind, types.ArrayType):
-        raise Error(f"items needs an array, but {items} is {kind.simpleString()}. For a row per item, use item.")
-    kind = kind.elementType if items is not None and isinstance(kind, types.ArrayType) else kind
+    if shape.kind == "ITEMS":
+        if not isinstance(kind, types.ArrayType):
+            raise Error(f"items needs an array, but {name} is {kind.simpleString()}. For a row per item, use item.")
+        kind = kind.elementType
     if not isinstance(kind, _ITEM_TYPES):
         raise Error(f"Items of type {kind.simpleString()} cannot be mined on Spark. Cast them to strings or integers.")
     for key in keys:
         frame = frame.where(key.isNotNull())
     if not keys:
         return frame.select(value)
-    gathered = sql.collect_list(value) if items is None else sql.flatten(sql.collect_list(value))
+    gathered = sql.collect_list(value) if shape.kind == "ITEM" else sql.flatten(sql.collect_list(value))
     return frame.groupBy(*keys).agg(gathered.alias("dbmine_items")).select("dbmine_items")
 
 
@@ -71,8 +73,8 @@ def _persisted(frame: DataFrame) -> Iterator[DataFrame]:
 def _count_items(packed: DataFrame, floor: int, every_item: bool) -> pa.Table:
     pairs = packed.select(sql.inline(sql.arrays_zip("items", "counts")))
     counts = pairs.groupBy(sql.col("items").alias("item")).agg(sql.sum("counts").alias("count"))
-    table = counts.where(sql.col("count") >= (0 if every_item else floor)).limit(layout.MAX_ITEMS + 1).toArrow()
-    layout.check_limit(len(table), layout.MAX_ITEMS, "or more distinct items")
+    table = counts.where(sql.col("count") >= (0 if every_item else floor)).limit(storage.MAX_ITEMS + 1).toArrow()
+    storage.check_limit(len(table), storage.MAX_ITEMS, "or more distinct items")
     return table.sort_by("item")
 
 
@@ -100,20 +102,20 @@ def _grow(packed: DataFrame, sharding: workers.Sharding, counts: Array) -> Tree:
 
 
 def mine(
-    miner: str, frame: DataFrame, options: Options, shards: int | None, connection: Connection | None, **shape: Any
+    question: Question, frame: DataFrame, options: Options, shards: int | None, connection: Connection | None
 ) -> Relation:
     if not hasattr(frame, "mapInArrow"):
         raise Error(f"Expected a Spark DataFrame, not {type(frame).__name__}. For other frames, use db.register.")
     if shards is not None and (not isinstance(shards, int) or shards < 1):
         raise Error(f"shards must be a whole number of at least 1, not {shards!r}.")
-    lists = _basket_lists(frame, **shape)
+    miner, lists = question.miner.name, _basket_lists(frame, question.shape)
     item_type = lists.schema[0].dataType.simpleString()
     connection = connection or duckdb.connect()
     with _persisted(
         lists.mapInArrow(workers.pack, f"baskets long, items {item_type}, counts array<long>, holders binary")
     ) as packed:
         size = packed.agg(sql.sum("baskets")).collect()[0][0] or 0
-        layout.check_limit(size, layout.MAX_BASKETS, "baskets")
+        storage.check_limit(size, storage.MAX_BASKETS, "baskets")
         floor = limits.min_count(options, size)
         table = _count_items(packed, floor, options.is_constrained or options.significance is not None)
         names, counts = table["item"].combine_chunks(), table["count"].to_numpy()
@@ -131,15 +133,15 @@ def mine(
     if len(tree.nodes) > budget.rows:
         raise TooLarge(budget.rows_advice)
     runner = Runner(connection.execute("SELECT current_setting('threads')").fetchall()[0][0])
-    catalog = catalog_in_order(baskets, order, runner)
+    tidsets = tidsets_in_order(baskets, order, runner)
     found = (
-        list_tree(tree, catalog.codes, runner)
+        list_tree(tree, tidsets.codes, runner)
         if miner == "itemsets"
-        else rules_of_tree(catalog, tree, thresholds, options, runner)
+        else rules_of_tree(tidsets, tree, thresholds, options, runner)
     )
-    chunks = row_groups([as_rows(found_fields(chunk, size)) for chunk in found if len(chunk)], runner)
+    chunks = [as_rows(question.miner, chunk.named(size)) for chunk in found if len(chunk)]
     header = connection.from_arrow(pa.table({"dbmine_names": pa.ListArray.from_arrays([0, len(names)], names)}))
-    return present(connection, miner, chunks, header, [], "dbmine_mined").relation(connection)
+    return Answer(question, chunks, header, runner).relation(connection)
 
 
 def _cores(frame: DataFrame) -> int:

@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 
 from dbmine.errors import TooLarge
 from dbmine.kernels.compiler import Array
-from dbmine.miners.baskets import Baskets
-from dbmine.miners.catalogs import catalog_in_order
-from dbmine.miners.itemsets import grow_tree
-from dbmine.miners.lists import Lists, offsets
-from dbmine.miners.runner import Budget, Runner
+from dbmine.miners.search.baskets import Baskets
+from dbmine.miners.search.itemsets import grow_tree
+from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.runner import Budget, Runner
+from dbmine.miners.search.tidsets import tidsets_in_order
 
 PACK_ENTRIES = 2_000_000
 DEALT_SCHEMA = "shard int, sizes binary, ranks binary"
@@ -101,7 +101,7 @@ class Sharding:
         grown: dict[str, object] = {"shard": shard, "nodes": 0}
         try:
             runner = Runner()
-            tree = grow_tree(catalog_in_order(baskets, np.arange(items), runner), self.floors, self.budget, runner)
+            tree = grow_tree(tidsets_in_order(baskets, np.arange(items), runner), self.floors, self.budget, runner)
             subtrees = np.diff(tree.roots, append=len(tree.nodes))
             owned = baskets.roles > 0
             nodes = tree.nodes[np.repeat(owned, subtrees)]

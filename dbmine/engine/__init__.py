@@ -1,0 +1,1 @@
+"""The one bridge from DuckDB to the miners: planning, loading, UDFs and their registration."""

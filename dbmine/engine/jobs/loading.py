@@ -1,0 +1,155 @@
+"""Checks what the SQL gathered, and unpacks it into baskets."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dbmine.engine.jobs.inputs import Inputs
+from dbmine.errors import Error
+from dbmine.index import bitmaps, storage
+from dbmine.index.storage import SEGMENT_BITS
+from dbmine.kernels.compiler import Array
+from dbmine.miners.options import Options
+from dbmine.miners.search.baskets import Baskets, Groups, holders_from_entries
+from dbmine.miners.search.constraints import item_roles
+from dbmine.miners.search.lists import Lists, offsets
+from dbmine.runtime import types
+from dbmine.runtime.arrow import array
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The size of the data. In an index, positions leave gaps between segments; miners number baskets without."""
+
+    name: tuple[str, ...]
+    baskets: int
+    items: int
+    segments: Array
+    bases: Array
+
+    def base_of(self, segments: Array) -> Array:
+        return self.bases[np.searchsorted(self.segments, segments)]
+
+    def to_baskets(self, positions: Array) -> Array:
+        if len(self.segments) == 0:
+            return positions
+        return self.base_of(positions >> SEGMENT_BITS) + (positions & (1 << SEGMENT_BITS) - 1)
+
+    def to_positions(self, baskets: Array) -> Array:
+        places = np.searchsorted(self.bases, baskets, side="right") - 1
+        return (self.segments[places] << SEGMENT_BITS) + baskets - self.bases[places]
+
+
+def read_state(inputs: Inputs) -> Extent:
+    """Refuse an index that is of another format, damaged or stale, and a source that breaks a rule."""
+    found = inputs.facts["state"]
+    if found is None:
+        raise Error("The mining index is damaged: its definition is empty. Use CREATE OR REPLACE MINING INDEX.")
+    name = tuple(found["name"])
+    if found.get("problem"):
+        raise Error(found["problem"])
+    if "version" in found:
+        storage.check_version(name, found["version"])
+        if not found["intact"]:
+            raise storage.damaged(name, "its tables have been altered")
+        if not found["fresh"]:
+            raise storage.stale(name)
+    storage.check_limit(found["items"], storage.MAX_ITEMS, "distinct items")
+    segments = np.array(found.get("segments", []), np.int64).reshape(-1, 2)
+    return Extent(name, found["baskets"], found["items"], segments[:, 0], offsets(segments[:, 1])[:-1])
+
+
+def places_of(ids: Array, extent: Extent) -> Array:
+    """For each item id, its place among the sorted `ids`, or -1."""
+    places = np.full(extent.items + 1, -1, np.int32)
+    places[np.sort(ids)] = np.arange(len(ids))
+    return places
+
+
+def read_holders(inputs: Inputs, places: Array, extent: Extent) -> Lists:
+    holders = inputs.tables["holders"]
+    items, item_count = places[holders["id"].to_numpy()], int(places.max()) + 1
+    if "position" in holders.column_names:
+        return holders_from_entries(items, holders["position"].to_numpy(), item_count, extent.baskets)
+    segments, counts = inputs.numbers("holders", "segment", "count")
+    try:
+        found = bitmaps.decode(
+            items, extent.base_of(segments), counts, array(holders, "bitmap"), item_count, inputs.runner
+        )
+    except ValueError:
+        raise storage.damaged(extent.name, "a bitmap cannot be read") from None
+    if found.values.max(initial=0) > max(extent.baskets - 1, 0):
+        raise storage.damaged(extent.name, "a bitmap names a basket that does not exist")
+    return found
+
+
+def _read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
+    items = inputs.tables["items"].sort_by("id")
+    baskets = Baskets.of(extent.baskets, read_holders(inputs, places, extent))
+    baskets = replace(baskets, distinct_items=extent.items, lows=items["low"].to_numpy())
+    columns, ancestors = array(items, "column_name"), array(items, "ancestors")
+    if columns.null_count < len(columns):
+        shared = columns.dictionary_encode().indices.fill_null(-1).to_numpy()
+        baskets = replace(baskets, columns=np.where(shared < 0, baskets.columns, ~shared).astype(np.int32))
+    if ancestors.null_count < len(ancestors):
+        below, above = ancestors.value_parent_indices().to_numpy(), places[ancestors.flatten().to_numpy()]
+        baskets = replace(baskets, ancestors=Lists.group(below, above, len(items)))
+    return baskets
+
+
+def _constrain(baskets: Baskets, options: Options, labels: dict[str, Any], places: Array) -> Baskets:
+    roles = np.empty(len(baskets.roles) + 1, np.uint8)  # The extra slot takes the items too rare to be here.
+    roles[places[labels["id"] or []]] = item_roles(options, labels["item"] or [], labels["column"] or [])
+    return replace(baskets, roles=roles[:-1])
+
+
+def _deviations(variable: dict[str, Any], values: Array, gaps: Array) -> Array:
+    """d = gap / |value|, at most 1 in size. NULL and NaN are normal."""
+    name, (kind, *limits) = variable["name"], variable["types"]
+    numeric = f'{types.NUMBER}|"NULL"'
+    if not re.fullmatch(f"{numeric}|BOOLEAN", kind):
+        raise Error(
+            f"The context variable {name} is {kind}, but context needs numbers. Cast it or map it to a number;"
+            " to mine one category at a time, use WHERE or PER."
+        )
+    if not all(re.fullmatch(numeric, limit) for limit in limits):
+        raise Error(f"The limits of the context variable {name} must be numbers, without quotes.")
+    if inverted := variable["inverted"]:
+        raise Error(
+            f"The range of {name} has its low limit, {inverted[0]:g}, above its high limit, {inverted[1]:g}. Swap them."
+        )
+    gaps, sizes = np.nan_to_num(gaps, nan=0), np.abs(values)
+    within = np.isfinite(sizes) & (np.abs(gaps) < sizes)
+    return np.divide(gaps, sizes, out=np.sign(gaps), where=within)
+
+
+def select(baskets: Baskets, inputs: Inputs, extent: Extent) -> Groups:
+    """Apply WHERE, PER and CONTEXT."""
+    if "selection" not in inputs.tables:
+        return Groups(baskets)
+    selection = inputs.tables["selection"]
+    chosen = extent.to_baskets(selection["position"].to_numpy())
+    names, parts = [None], np.zeros(len(chosen), np.int32)
+    if "groups" in inputs.facts:
+        names, parts = inputs.facts["groups"] or [], selection["part"].to_numpy() - 1
+    variables = inputs.facts.get("context", [])
+    deviations = np.zeros((baskets.size, len(variables)))
+    for number, variable in enumerate(variables):
+        deviations[chosen, number] = _deviations(
+            variable, *inputs.numbers("selection", f"number_{number}", f"gap_{number}")
+        )
+    # Within each group, the baskets in their normal ranges come first.
+    members = Lists.group(2 * parts + deviations[chosen].any(axis=1), chosen, 2 * len(names))
+    return Groups(replace(baskets, deviations=deviations), Lists(members.starts[::2], members.values), names)
+
+
+def load(inputs: Inputs, options: Options) -> Groups:
+    extent = read_state(inputs)
+    places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
+    baskets = _read_baskets(inputs, places, extent)
+    if options.is_constrained:
+        baskets = _constrain(baskets, options, json.loads(inputs.facts["labels"]), places)
+    return select(baskets, inputs, extent)

@@ -1,0 +1,1 @@
+"""The SQL behind each table function. It is written from names alone, never from data."""

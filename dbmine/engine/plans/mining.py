@@ -1,0 +1,93 @@
+"""The query behind a question: gather, call the UDF, decode items, derive measures."""
+
+from functools import cache
+from string import Template
+
+from dbmine.engine.plans import gathering
+from dbmine.engine.plans.gathering import Gathering, Plan, job_rows, unnested
+from dbmine.engine.plans.selection import Selection
+from dbmine.errors import Error
+from dbmine.language.expressions import column_names
+from dbmine.language.syntax import Question
+from dbmine.miners.declaration import ITEMS, Miner
+from dbmine.miners.options import CONSTRAINTS
+from dbmine.runtime.listener import IndexUse
+from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
+from dbmine.sources.rows import SourceRows
+
+COUNTS = ("antecedent_count", "consequent_count", "baskets")
+
+
+def options_json(values: dict[str, str]) -> str:
+    """Options, given as SQL, as one JSON value."""
+
+    def value(name: str, sql: str) -> str:
+        # list() over no rows is a typed NULL, which must allow no item rather than lift the constraint.
+        emptied = f"""coalesce(to_json({sql}), CASE WHEN typeof({sql}) != '"NULL"' THEN '[]'::JSON END)"""
+        return emptied if name in CONSTRAINTS else sql
+
+    return f"to_json({{{commas(f'{literal(name)}: {value(name, sql)}' for name, sql in values.items())}}})"
+
+
+def measures(may_be_zero: bool) -> str:
+    """Mined rules occur, so only given ones need their divisors guarded."""
+    return template("steps/measures", **{name: f"nullif({name}, 0)" if may_be_zero else name for name in COUNTS})
+
+
+@cache
+def _select(miner: Miner) -> str:
+    return Template(miner.select).substitute(measures=measures(False), negation=template("steps/negation"))
+
+
+@cache
+def result_names(miner: Miner) -> list[str]:
+    return column_names(f"SELECT {_select(miner)}")
+
+
+def result_query(question: Question, rows: str, decoded: bool = False) -> str:
+    """The result, from `rows` of the miner's fields. Counts cross as 32 bits, and are widened before any product."""
+    miner, fields = question.miner, ["part::INTEGER AS part"]
+    for name, kind in miner.fields.items():
+        if kind == "INTEGER":
+            fields.append(f"{quote(name)}::BIGINT AS {quote(name)}")
+        elif kind == ITEMS and not decoded:
+            fields.append(template("steps/decoded", name=quote(name)))
+    per = Selection(per=question.per).per_columns(result_names(miner)) if question.per else []
+    return f"SELECT {commas([*per, _select(miner)])} FROM (SELECT * REPLACE ({commas(fields)}) FROM {rows})"
+
+
+def _gather(question: Question) -> tuple[Gathering, Selection]:
+    if question.shape is None:
+        assert question.source.name
+        selection = Selection(question.filter, question.per, question.context)
+        return gathering.from_index(question.source.name, question.snapshot, bool(selection)), selection
+    if question.snapshot:
+        raise Error("snapshot applies to an index. A source is always mined as it is now.")
+    selection = Selection(None, question.per, question.context)
+    source_rows = SourceRows.of_source(question.shape, question.source.table, question.per, selection.context_sql)
+    return gathering.from_source(question.source, source_rows, question.filter), selection
+
+
+def plan_question(question: Question, ahead: bool = False) -> Plan:
+    """The whole query, given a step dbmine_options. One that runs `ahead` only gathers: see engine.prefetch."""
+    data, selection = _gather(question)
+    steps = data.steps | selection.steps(data.baskets, question.source.table)
+    # A selection lowers the count that matters, and the guard must count the rare items in it.
+    common = "" if selection else f", {template('steps/least_count')} WHERE count >= least"
+    steps["dbmine_wanted"] = f"SELECT id, item, count, column_name, low, ancestors FROM {data.items}{common}"
+    facts = {"miner": literal(question.miner.name), "options": "options", "state": data.state, **selection.facts}
+    if not ahead or question.options.keys() & CONSTRAINTS:
+        facts["labels"] = template("steps/constraint_labels", items=data.items)
+    tables = {"items": "SELECT * EXCLUDE (item) FROM dbmine_wanted", **selection.tables}
+    if question.shape or not ahead:
+        tables["holders"] = data.holders
+    header = f"""(
+        SELECT list(item ORDER BY id ASC) AS dbmine_names, {selection.parts} AS dbmine_parts FROM dbmine_wanted
+    ), dbmine_options"""
+    rows = job_rows("hand_over" if ahead else question.miner.function, facts, tables, header)
+    if ahead:
+        query = f"SELECT dbmine_names, dbmine_parts, dbmine_found FROM ({rows})"
+    else:
+        query = result_query(question, f"({unnested(rows, 'dbmine_names', 'dbmine_parts')})")
+    index = None if question.shape else question.source.name
+    return Plan(with_steps(steps, query), IndexUse(index, question.snapshot, selection.text) if index else None)

@@ -1,0 +1,68 @@
+"""What dbmine must know about a miner. Its statement, function, flags and result types are all made from this."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any
+
+from dbmine.errors import Error
+from dbmine.miners.options import AUTO, OPTIONS, Options, check_value
+
+Columns = dict[str, Any]  # Some rows of a result: for each field an array, or one number for every row.
+
+ITEMS = "INTEGER[]"  # A field of item numbers, which the engine turns back into the source's values.
+RULE_FIELDS = {"antecedent": ITEMS, "consequent": ITEMS} | dict.fromkeys(
+    ("count", "antecedent_count", "consequent_count", "baskets"), "INTEGER"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Miner:
+    keyword: str  # What follows MINE.
+    run: str  # "module:function", imported on first use. It takes a group's Baskets, Options and a Runner.
+    fields: dict[str, str]  # What `run` returns, with SQL types. INTEGER fields reach `select` as BIGINT.
+    select: str  # The result's columns, as SQL over the fields. $measures stands for a rule's counts and measures.
+    options: tuple[str, ...] = ()  # Options or groups of them, beyond those that every miner takes.
+    overrides: dict[str, Any] = field(default_factory=dict)  # The defaults that differ from the options' own.
+    clauses: tuple[str, ...] = ()  # Beyond WHERE and PER.
+    needs_support: bool = True  # Whether a question must set a support or top_k.
+    check: Callable[[Options], None] = lambda options: None
+
+    @property
+    def name(self) -> str:
+        return self.keyword.split()[0].lower()
+
+    @property
+    def noun(self) -> str:
+        return self.keyword.split()[-1].lower()
+
+    @property
+    def function(self) -> str:
+        return "mine_" + self.keyword.lower().replace(" ", "_")
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        """Each option that the miner takes, with its default."""
+        taken = {"all", *self.options}
+        return {
+            name: self.overrides.get(name, option.default)
+            for name, option in OPTIONS.items()
+            if taken & {name, option.metadata["group"]}
+        }
+
+    @property
+    def search(self) -> Callable[..., list[Columns]]:
+        return resolve_name(self.run)
+
+    def resolve(self, given: Mapping[str, Any]) -> Options:
+        values = self.defaults
+        # NULL lifts a limit, and otherwise stands for the default.
+        values |= {name: value for name, value in given.items() if value is not None or OPTIONS[name].default is None}
+        if values.get("significance") == AUTO:
+            unanchored = values["top_k"] is not None and values["min_support"] is None and values["min_count"] is None
+            values["significance"] = 0.05 if unanchored else None
+        options = Options(**{name: check_value(name, value) for name, value in values.items()})
+        if "rules" in self.options and options.max_length == 1:
+            raise Error("max_length counts the items of the whole rule, so it must be at least 2.")
+        self.check(options)
+        return options

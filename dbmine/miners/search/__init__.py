@@ -1,0 +1,1 @@
+"""The searches behind the miners. Importing one loads numba, so the declarations import them late."""

@@ -1,0 +1,31 @@
+"""Rules as points in the space of the four objectives."""
+
+import moocore
+import numpy as np
+
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.front import list_objectives
+from dbmine.kernels.sink import COUNT, LEFT_COUNT, RIGHT_COUNT, RIGHT_SIZE
+from dbmine.miners.search.found import Found
+
+OBJECTIVES = ("confidence", "coverage", "comprehensibility", "interestingness")
+
+
+def to_points(counts: Array, right_sizes: Array, lengths: Array, baskets: int, weight: float) -> Array:
+    """`counts` has a row per rule: its own count, its antecedent's and its consequent's."""
+    points = np.empty((len(counts), len(OBJECTIVES)))
+    counts, right_sizes, lengths = (np.ascontiguousarray(array, np.int64) for array in (counts, right_sizes, lengths))
+    list_objectives(counts, right_sizes, lengths, baskets, weight, points)
+    return points
+
+
+def points_of(rules: Found, baskets: int, weight: float) -> Array:
+    counts = rules.rows[:, [COUNT, LEFT_COUNT, RIGHT_COUNT]]
+    return to_points(counts, rules.rows[:, RIGHT_SIZE], rules.lengths, baskets, weight)
+
+
+def non_dominated(points: Array) -> Array:
+    """The rows that no other row dominates. Ties all stay."""
+    if len(points) == 0:
+        return np.empty(0, np.int64)
+    return np.flatnonzero(moocore.is_nondominated(points, maximise=True, keep_weakly=True))

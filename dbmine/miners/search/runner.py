@@ -1,0 +1,153 @@
+"""Runs a kernel over numbered tasks on several threads, watching its limits and Ctrl-C."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from dbmine.errors import TooLarge
+from dbmine.kernels.compiler import Array
+from dbmine.kernels.sink import FULL, LEFT, RIGHT, ROWS, RUNNING, STATUS, STOPPED, TOO_DEEP, VISITED, Sink
+from dbmine.runtime import interrupts
+from dbmine.runtime.progress import Report, silent
+
+T = TypeVar("T")
+R = TypeVar("R")
+Search = Callable[[Sink, int, int], None]
+Piece = tuple[Array, Array, Array, Array]
+
+POLL_SECONDS = 0.02
+BATCHES_PER_THREAD = 16
+SMALL_JOB = 5_000  # Below this many entries, handing out batches costs more than it saves.
+MAX_LISTED = 2**31 - 1  # Arrow lists have 32-bit offsets.
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much a search may write and visit, and what to say when it passes that."""
+
+    rows: int
+    rows_advice: str
+    visits: int = 2**62
+    visits_advice: str = ""
+
+
+UNLIMITED = Budget(2**62, "The result is too large to return. Ask for less at a time.")
+
+
+class _Worker:
+    """A thread's sink, and how much its earlier sinks took."""
+
+    def __init__(self, width: int, capacity: int) -> None:
+        self.width, self.capacity = width, capacity
+        self.sink = self._new_sink()
+        self.earlier = np.zeros(STATUS, np.int64)
+
+    def _new_sink(self) -> Sink:
+        # Pages that stay untouched cost nothing, so the room for items is generous.
+        rows = np.empty((self.capacity, self.width), np.int32)
+        left, right = np.empty(10 * self.capacity, np.int32), np.empty(4 * self.capacity, np.int32)
+        return Sink(rows, left, right, np.empty(self.capacity), np.zeros(STATUS + 1, np.int64))
+
+    def enlarge(self, kept: Array) -> None:
+        self.capacity *= 4
+        self.sink, self.earlier = self._new_sink(), self.earlier + kept[:STATUS]
+
+    def used(self) -> Array:
+        # Read in this order, a concurrent `enlarge` can only make the total too small.
+        earlier = self.earlier
+        return earlier + self.sink.state[:STATUS]
+
+
+@dataclass
+class Runner:
+    threads: int = 1
+    report: Report = silent
+    _signals: int = field(default_factory=interrupts.signals_seen)
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """Its threads end with the runner."""
+        return ThreadPoolExecutor(self.threads, "dbmine")
+
+    def map(self, work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
+        """For work that is soon done, and needs no watching."""
+        return list((map if len(parts) < 2 else self._pool.map)(work, parts))
+
+    def check_interrupt(self) -> None:
+        if interrupts.signals_seen() != self._signals:
+            raise KeyboardInterrupt
+
+    def each(self, start: Callable[[], Callable[[int, int], None]], tasks: int, entries: int) -> None:
+        """Cover range(tasks) with calls work(first, last). `start` makes each thread's `work`."""
+        if entries < 20 * SMALL_JOB:
+            start()(0, tasks)
+            return
+
+        def start_search() -> Search:
+            work = start()
+            return lambda _sink, first, last: work(first, last)
+
+        self.collect(start_search, tasks, entries, 0, UNLIMITED, "counting", capacity=1)
+
+    def collect(
+        self,
+        start: Callable[[], Search],
+        tasks: int,
+        entries: int,
+        width: int,
+        budget: Budget,
+        step: str,
+        capacity: int | None = None,
+    ) -> list[Piece]:
+        """Run searches over range(tasks) and return what they wrote, in task order at any thread count."""
+        threads = max(1, min(self.threads, tasks)) if entries >= SMALL_JOB else 1
+        batch_count = min(tasks, BATCHES_PER_THREAD * threads, 1 + entries // SMALL_JOB * 4)
+        batches = list(pairwise(tasks * batch // max(batch_count, 1) for batch in range(batch_count + 1)))
+        capacity = capacity or min(64 * entries + 64, 1 << 22)
+        workers = [_Worker(width, capacity) for _ in range(threads)]
+        waiting = iter(enumerate(batches))
+        pieces: dict[int, Piece] = {}
+        stopping = False
+
+        def enforce_budget() -> None:
+            used = sum(worker.used() for worker in workers)
+            assert isinstance(used, np.ndarray)
+            if used[ROWS] > budget.rows or max(used[LEFT], used[RIGHT]) > MAX_LISTED:
+                raise TooLarge(budget.rows_advice)
+            if used[VISITED] > budget.visits or any(worker.sink.state[STATUS] == TOO_DEEP for worker in workers):
+                raise TooLarge(budget.visits_advice)
+
+        def serve(worker: _Worker) -> None:
+            search = start()
+            for number, (first, last) in waiting:
+                while not stopping:
+                    sink, before = worker.sink, worker.sink.state.copy()
+                    search(sink, first, last)
+                    if sink.state[STATUS] == RUNNING:
+                        rows, left, right = (slice(before[slot], sink.state[slot]) for slot in (ROWS, LEFT, RIGHT))
+                        pieces[number] = sink.rows[rows], sink.left[left], sink.right[right], sink.weights[rows]
+                        break
+                    enforce_budget()
+                    if sink.state[STATUS] == FULL:
+                        worker.enlarge(before)
+
+        # Even one worker gets its own thread: Python handles a signal only between calls on the main one.
+        try:
+            busy = {self._pool.submit(serve, worker) for worker in workers}
+            while busy:
+                finished, busy = wait(busy, POLL_SECONDS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+                self.check_interrupt()
+                enforce_budget()
+                self.report(step, len(pieces) / max(len(batches), 1))
+        finally:
+            stopping = True
+            for worker in workers:
+                worker.sink.state[STATUS] = STOPPED
+        return [pieces[number] for number in range(len(batches))]

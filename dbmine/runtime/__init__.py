@@ -1,0 +1,1 @@
+"""Running SQL on a caller's connection: quoting, transactions, notices, Ctrl-C and progress."""
