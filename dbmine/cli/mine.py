@@ -79,20 +79,18 @@ def mine(
     ragged = layout == "ragged" if is_laid_out else None
     try:
         question = mining.make_question(chosen, read_options(chosen, given), where, _split(per), context or [])
+        names = {
+            "keys": _split(basket),
+            "columns": _split(columns),
+            "ignored": _split(ignore),
+            "missing": missing or [],
+        }
+        laid_out = layouts.Layout(layout, item=item, bins=_bins(bins), list_separator=list_separator, **names)
         writers.check_output(output, file)
         mining.mine_file(
             file,
             reading.Format(textfiles.check_separator(separator), encoding, skip, header, ragged),
-            layouts.Layout(
-                layout,
-                _split(basket),
-                item,
-                _split(columns),
-                _split(ignore),
-                _bins(bins),
-                missing or [],
-                list_separator,
-            ),
+            laid_out,
             spelling.ValueFormat(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
             question,
             output,

@@ -30,9 +30,8 @@ def _changing(connection: Connection, name: Name) -> Iterator[None]:
         with lock, session.transaction(connection):
             yield
     except duckdb.Error as error:
-        if "conflict" in str(error).lower() and isinstance(
-            error, duckdb.TransactionException | duckdb.CatalogException
-        ):
+        may_conflict = isinstance(error, duckdb.TransactionException | duckdb.CatalogException)
+        if may_conflict and "conflict" in str(error).lower():
             raise Error(
                 f"Another transaction has changed the mining index {show_name(name)}, so this change was not made."
                 " Try again in a new transaction."

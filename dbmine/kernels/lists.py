@@ -66,11 +66,10 @@ def cut_spans(begins: Array, ends: Array, values: Array, bound: int, cuts: Array
 
 
 @kernel
-def join_spans(begins: Array, ends: Array, values: Array, shifts: Array, joined: Array) -> None:
-    """Concatenate spans, adding to each its own shift."""
+def join_spans(begins: Array, ends: Array, values: Array, joined: Array) -> None:
     size = 0
     for span in range(len(begins)):
-        source, target, shift = values[begins[span] : ends[span]], joined[size:], shifts[span]
+        source, target = values[begins[span] : ends[span]], joined[size:]
         for entry in range(len(source)):
-            target[entry] = source[entry] + shift
+            target[entry] = source[entry]
         size += len(source)

@@ -159,14 +159,10 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
     columns = db.sql(f"FROM {TABLE}").columns
     layout = _guess(db, given, [column for column in columns if column not in taken])
     if (layout.kind in ("long", "list") and not layout.item) or (layout.kind == "long" and not layout.keys):
+        hint = " With a single column, every basket has a single item: is --separator right?" * (len(columns) == 1)
         raise Error(
             "Cannot tell which columns hold the basket and the item. Name them with --basket and --item, or use"
-            f" --layout wide to make every value an item. The columns are: {commas(columns)}."
-            + (
-                " With a single column, every basket has a single item: is --separator right?"
-                if len(columns) == 1
-                else ""
-            )
+            f" --layout wide to make every value an item. The columns are: {commas(columns)}.{hint}"
         )
     if layout.kind in ("wide", "flags") and not layout.columns:
         raise Error("No column is left to give items.")

@@ -8,30 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbmine.engine.jobs.inputs import Inputs
-from dbmine.language.cursor import Cursor
 from dbmine.runtime import arrow
 from dbmine.sources import labels
 from dbmine.sources.labels import NO_ITEM, Column
 
 
-def _field_types(struct_type: str) -> dict[str, str]:
-    """The fields of a type such as STRUCT(a INTEGER, "b c" DECIMAL(4,1))."""
-    cursor, types = Cursor(struct_type), {}
-    cursor.expect("STRUCT", "(")
-    while cursor.peek().is_name:
-        name, first = cursor.identifier("a field"), cursor.at
-        while cursor.peek().key not in (",", ")"):
-            if cursor.peek().key == "(":
-                cursor.skip_group()
-            else:
-                cursor.at += 1
-        types[name] = cursor.text(first, cursor.at)
-        cursor.at += 1
-    return types
-
-
 def label_values(inputs: Inputs) -> pa.Array:
-    how, types = json.loads(inputs.facts["how"]), _field_types(inputs.facts["types"])
+    how, types = json.loads(inputs.facts["how"]), inputs.facts["types"]
     cells = pa.Table.from_struct_array(inputs.tables["cells"]["cell"])
     names = cells["column"].combine_chunks().dictionary_encode()
     order = np.argsort(names.indices.to_numpy(), kind="stable")

@@ -22,9 +22,8 @@ def item_roles(options: Options, items: Sequence[Any], columns: Sequence[str | N
     """The sides that each item may stand on. A wide table's column stands for all of its items."""
     by_item = {_spelling(item): [place] for place, item in enumerate(items)}
     for place, item in enumerate(items):
-        if (
-            isinstance(item, float) and abs(item) < 1e38 and float(np.float32(item)) == item
-        ):  # A FLOAT, written as a DOUBLE.
+        # JSON writes a FLOAT with a DOUBLE's digits.
+        if isinstance(item, float) and abs(item) < 1e38 and float(np.float32(item)) == item:
             by_item.setdefault(str(np.float32(item)), [place])
     by_column: dict[str, list[int]] = {}
     for place, column in enumerate(columns):

@@ -13,7 +13,7 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.sink import COUNT, FORM, LEFT_COUNT, LEFT_SIZE, RIGHT_COUNT, RIGHT_SIZE
 from dbmine.miners.declaration import Columns
 from dbmine.miners.search.lists import Lists, offsets
-from dbmine.miners.search.runner import Piece, Runner
+from dbmine.miners.search.runner import Budget, Piece, Runner, Work
 
 LARGE_PIECE = 30_000
 
@@ -36,9 +36,9 @@ class Found:
         return cls(columns, np.concatenate(rows), np.concatenate(left), np.concatenate(right), weighed)
 
     @classmethod
-    def chunks(cls, pieces: Sequence[Piece], columns: tuple[str, ...]) -> list[Self]:
-        """At least one. Large pieces stay where they were written, since copying them costs as much as finding them."""
-        chunks = []
+    def collect(cls, work: Work, columns: tuple[str, ...], budget: Budget, runner: Runner) -> list[Self]:
+        """One chunk or more. Large ones stay where they were written, since copying costs as much as finding."""
+        pieces, chunks = runner.collect(work, len(columns), budget), []
         for is_large, group in groupby(pieces, lambda piece: len(piece[0]) >= LARGE_PIECE):
             run = list(group)
             chunks += [cls(columns, *piece) for piece in run] if is_large else [cls.join(run, columns)]

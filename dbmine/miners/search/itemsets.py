@@ -18,46 +18,33 @@ from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.found import Found, named_chunks
 from dbmine.miners.search.lists import offsets
-from dbmine.miners.search.runner import UNLIMITED, Budget, Piece, Runner
-from dbmine.miners.search.tidsets import entry_count, make_tidsets, make_walk, make_workspace
+from dbmine.miners.search.runner import UNLIMITED, Budget, Runner, Work
+from dbmine.miners.search.tidsets import by_root, make_tidsets, make_walk
 
 
-def _grow(tidsets: Tidsets, floors: Array, listing: bool, budget: Budget, runner: Runner) -> tuple[list[Piece], Array]:
-    """Every item in the tidsets and each longer itemset whose count reaches floors[its length]; and how many a root."""
-    sizes = np.zeros(len(tidsets.counts), np.int64)
-    pieces = runner.collect(
-        lambda: partial(grow, tidsets, floors, listing, sizes, make_workspace(tidsets)),
-        len(sizes),
-        entry_count(tidsets),
-        len(ITEMSET_COLUMNS) if listing else NODE_WIDTH,
-        budget,
-        "growing itemsets",
-    )
-    return pieces, sizes
+def _growing(tidsets: Tidsets, floors: Array, listing: bool, sizes: Array) -> Work:
+    """Every item, and each longer itemset whose count reaches floors[its length]. `sizes` gets how many a root."""
+    return by_root("growing itemsets", partial(grow, tidsets, floors, listing, sizes), tidsets)
 
 
 def grow_lists(tidsets: Tidsets, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
-    return Found.chunks(_grow(tidsets, floors, True, budget, runner)[0], ITEMSET_COLUMNS)
+    return Found.collect(
+        _growing(tidsets, floors, True, np.zeros_like(tidsets.counts)), ITEMSET_COLUMNS, budget, runner
+    )
 
 
 def grow_tree(tidsets: Tidsets, floors: Array, budget: Budget, runner: Runner) -> Tree:
-    pieces, sizes = _grow(tidsets, floors, False, budget, runner)
+    sizes = np.zeros_like(tidsets.counts)
+    pieces = runner.collect(_growing(tidsets, floors, False, sizes), NODE_WIDTH, budget)
     nodes = np.concatenate([np.empty((0, NODE_WIDTH), np.int32), *(piece[0] for piece in pieces)])
     return Tree(nodes, offsets(sizes)[:-1])
 
 
 def list_tree(tree: Tree, codes: Array, runner: Runner) -> list[Found]:
-    nodes = len(tree.nodes)
-    pieces = runner.collect(
-        lambda: partial(list_itemsets, tree, codes, make_walk()),
-        len(tree.roots),
-        nodes // 16,
-        len(ITEMSET_COLUMNS),
-        UNLIMITED,
-        "listing itemsets",
-        capacity=2 * nodes + 1,
+    work = Work(
+        "listing itemsets", lambda: partial(list_itemsets, tree, codes, make_walk()), len(tree.roots), len(tree.nodes)
     )
-    return Found.chunks(pieces, ITEMSET_COLUMNS)
+    return Found.collect(work, ITEMSET_COLUMNS, UNLIMITED, runner)
 
 
 def _frequent(baskets: Baskets, floors: Array, budget: Budget, runner: Runner) -> list[Found]:
@@ -86,15 +73,8 @@ def _closed(baskets: Baskets, options: Options, floor: int, runner: Runner) -> l
     # Excluded items stay in the search, because they decide what is closed.
     tidsets = make_tidsets(baskets, baskets.counts >= floor, runner)
     goal = Goal(floor, options.max_length or len(tidsets.counts), options.kind == "maximal")
-    pieces = runner.collect(
-        lambda: partial(find_closed, tidsets, goal, make_workspace(tidsets)),
-        len(tidsets.counts),
-        entry_count(tidsets),
-        len(ITEMSET_COLUMNS),
-        limits.result_budget(options, "itemsets"),
-        f"finding {options.kind} itemsets",
-    )
-    return Found.chunks(pieces, ITEMSET_COLUMNS)
+    work = by_root(f"finding {options.kind} itemsets", partial(find_closed, tidsets, goal), tidsets)
+    return Found.collect(work, ITEMSET_COLUMNS, limits.result_budget(options, "itemsets"), runner)
 
 
 def _top_closed(baskets: Baskets, options: Options, k: int, runner: Runner) -> list[Found]:
@@ -113,14 +93,11 @@ def _search(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
             return [_top_frequent(baskets, options, k, runner)]
         floors = np.full(limits.longest(options, len(baskets.holders)) + 1, floor, np.int64)
         return _frequent(baskets, floors, limits.result_budget(options, "itemsets"), runner)
-    if k is None:
-        return _closed(baskets, options, floor, runner)
-    found = (
-        _top_closed(baskets, options, k, runner)
-        if options.kind == "closed"
-        else _closed(baskets, options, floor, runner)
-    )
-    return [Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)]
+    if k is not None and options.kind == "closed":
+        found = _top_closed(baskets, options, k, runner)
+    else:
+        found = _closed(baskets, options, floor, runner)
+    return found if k is None else [Found.concatenate(found).best(k, BY_SUPPORT, baskets.size)]
 
 
 def mine_itemsets(baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:

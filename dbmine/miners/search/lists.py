@@ -54,7 +54,7 @@ class Lists:
         """A list for each values[begin:end]."""
         starts = offsets(ends - begins)
         values = np.empty(starts[-1], np.uint32)
-        kernels.join_spans(begins, ends, self.values.view(np.uint32), np.zeros(len(begins), np.int64), values)
+        kernels.join_spans(begins, ends, self.values.view(np.uint32), values)
         return Lists(starts, values.view(self.values.dtype))
 
     def padded(self, filler: int) -> Array:

@@ -11,7 +11,7 @@ from dbmine.kernels.tidsets import Tidsets
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.found import Found
 from dbmine.miners.search.lists import Lists, offsets
-from dbmine.miners.search.runner import UNLIMITED, Runner
+from dbmine.miners.search.runner import Runner, Work
 from dbmine.miners.search.tidsets import make_scratch, make_tidsets, ranks
 
 MAX_MATCHES = 200_000_000
@@ -44,16 +44,9 @@ def match_itemsets(baskets: Baskets, itemsets: Lists, runner: Runner) -> tuple[A
     total = int(count_ranked(tidsets, ranked, runner).sum())
     if total > MAX_MATCHES:
         raise TooLarge(f"These rules match {total:,} baskets in all; the limit is {MAX_MATCHES:,}. Pass fewer rules.")
-    pieces = runner.collect(
-        lambda: partial(list_holders, tidsets, ranked.starts, ranked.values, make_scratch(tidsets)),
-        len(ranked),
-        total,
-        0,
-        UNLIMITED,
-        "matching baskets",
-        capacity=total // 4 + 1,
-    )
-    pairs = Found.join(pieces, ())
+    match = partial(list_holders, tidsets, ranked.starts, ranked.values)
+    work = Work("matching baskets", lambda: partial(match, make_scratch(tidsets)), len(ranked), total)
+    pairs = Found.join(runner.collect(work, width=0, capacity=total // 4 + 1), ())
     return pairs.left_items, pairs.right_items
 
 
@@ -71,13 +64,11 @@ def recommend(left: Lists, right: Lists, carts: Lists, item_count: int, k: int, 
     book = RuleBook(offsets(np.bincount(files, sizes, item_count + 1).astype(np.int64)), entries)
     k = max(1, min(k, item_count))
     serve = partial(serve_carts, book, carts.starts, carts.values)
-    pieces = runner.collect(
+    work = Work(
+        "serving carts",
         lambda: partial(serve, np.zeros(item_count, np.uint8), np.empty(k, np.int64)),
         len(carts),
         len(carts.values),
-        4,
-        UNLIMITED,
-        "serving carts",
-        capacity=min(len(carts) * k + 1, 1 << 22),
     )
-    return Found.join(pieces, ("cart", "place", "rule", "item")).rows
+    columns = ("cart", "place", "rule", "item")
+    return Found.join(runner.collect(work, len(columns), capacity=min(len(carts) * k + 1, 1 << 22)), columns).rows

@@ -20,7 +20,7 @@ from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.found import Found, named_chunks
 from dbmine.miners.search.itemsets import grow_tree
-from dbmine.miners.search.runner import Runner, Search
+from dbmine.miners.search.runner import Runner, Search, Work
 from dbmine.miners.search.tidsets import entry_count, make_scratch, make_tidsets, make_walk, make_workspace
 
 # A top-k search goes deeper in these steps, so that short rules have raised the bar before long ones are tried.
@@ -58,15 +58,9 @@ def with_own_bar(bar: Bar, make_search: Callable[[Bar], Search]) -> Search:
 def rules_of_tree(
     tidsets: Tidsets, tree: Tree, thresholds: Thresholds, options: Options, runner: Runner
 ) -> list[Found]:
-    pieces = runner.collect(
-        lambda: partial(derive_rules, tidsets, tree, thresholds, make_walk()),
-        len(tree.roots),
-        len(tree.nodes) // 2,
-        len(RULE_COLUMNS),
-        limits.result_budget(options, "rules"),
-        "deriving rules",
-    )
-    return Found.chunks(pieces, RULE_COLUMNS)
+    derive = partial(derive_rules, tidsets, tree, thresholds)
+    work = Work("deriving rules", lambda: partial(derive, make_walk()), len(tree.roots), len(tree.nodes) // 2)
+    return Found.collect(work, RULE_COLUMNS, limits.result_budget(options, "rules"), runner)
 
 
 def _run(search: RuleSearch, options: Options, runner: Runner) -> list[Found]:
@@ -75,15 +69,10 @@ def _run(search: RuleSearch, options: Options, runner: Runner) -> list[Found]:
     def make_search(bar: Bar) -> Search:
         return partial(search_rules, search._replace(bar=bar), make_workspace(tidsets), make_scratch(tidsets))
 
-    pieces = runner.collect(
-        lambda: with_own_bar(search.bar, make_search),
-        len(tidsets.counts),
-        entry_count(tidsets),
-        len(RULE_COLUMNS),
-        limits.result_budget(options, "rules"),
-        "searching rules",
+    work = Work(
+        "searching rules", lambda: with_own_bar(search.bar, make_search), len(tidsets.counts), entry_count(tidsets)
     )
-    return Found.chunks(pieces, RULE_COLUMNS)
+    return Found.collect(work, RULE_COLUMNS, limits.result_budget(options, "rules"), runner)
 
 
 def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: Options, runner: Runner) -> list[Found]:

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -37,6 +37,15 @@ class Budget:
 
 
 UNLIMITED = Budget(2**62, "The result is too large to return. Ask for less at a time.")
+
+
+class Work(NamedTuple):
+    """Numbered tasks for a kernel."""
+
+    step: str  # For the progress bar.
+    start: Callable[[], Search]  # Makes each thread's search.
+    tasks: int
+    entries: int  # About how much data the tasks read in all.
 
 
 class _Worker:
@@ -92,19 +101,11 @@ class Runner:
             work = start()
             return lambda _sink, first, last: work(first, last)
 
-        self.collect(start_search, tasks, entries, 0, UNLIMITED, "counting", capacity=1)
+        self.collect(Work("counting", start_search, tasks, entries), width=0, capacity=1)
 
-    def collect(
-        self,
-        start: Callable[[], Search],
-        tasks: int,
-        entries: int,
-        width: int,
-        budget: Budget,
-        step: str,
-        capacity: int | None = None,
-    ) -> list[Piece]:
+    def collect(self, work: Work, width: int, budget: Budget = UNLIMITED, capacity: int | None = None) -> list[Piece]:
         """Run searches over range(tasks) and return what they wrote, in task order at any thread count."""
+        step, start, tasks, entries = work
         threads = max(1, min(self.threads, tasks)) if entries >= SMALL_JOB else 1
         batch_count = min(tasks, BATCHES_PER_THREAD * threads, 1 + entries // SMALL_JOB * 4)
         batches = list(pairwise(tasks * batch // max(batch_count, 1) for batch in range(batch_count + 1)))

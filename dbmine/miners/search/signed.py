@@ -18,7 +18,7 @@ from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.found import Found, named_chunks
 from dbmine.miners.search.itemsets import grow_lists
 from dbmine.miners.search.rules import best_by_lowering, with_own_bar
-from dbmine.miners.search.runner import Runner, Search
+from dbmine.miners.search.runner import Runner, Search, Work
 from dbmine.miners.search.tidsets import entry_count, make_scratch, make_tidsets
 
 STAGES = ("support", "confidence", "interest", "cpir", "significance", "context")
@@ -104,15 +104,12 @@ class SignedMiner:
             joints = np.empty(len(tidsets.counts), np.int32)
             return partial(pair_sides, pairing._replace(bar=bar), make_scratch(tidsets), joints)
 
-        pieces = self.runner.collect(
-            lambda: with_own_bar(pairing.bar, make_search),
-            len(antecedents),
-            entry_count(tidsets),
-            len(SIGNED_COLUMNS),
-            limits.result_budget(options, "rules"),
-            "pairing itemsets",
+        work = Work(
+            "pairing itemsets", lambda: with_own_bar(pairing.bar, make_search), len(antecedents), entry_count(tidsets)
         )
-        return Found.chunks(pieces, SIGNED_COLUMNS), stages.sum(axis=0)
+        return Found.collect(work, SIGNED_COLUMNS, limits.result_budget(options, "rules"), self.runner), stages.sum(
+            axis=0
+        )
 
     def rules(self) -> list[Found]:
         k, size, measure = self.options.top_k, self.baskets.size, RANKINGS.index(self.options.rank_by)
@@ -123,9 +120,8 @@ class SignedMiner:
             return Found.concatenate(self.pair(side_floor, tallying=False)[0]).best(k, measure, size)
 
         # Neither side of a rule is rarer than its leverage, but a negated one may be rarer than its support.
-        return [
-            best_by_lowering(best_above, self.options, size, size // 8) if measure == BY_LEVERAGE else best_above(1)
-        ]
+        floor = size // 8 if measure == BY_LEVERAGE else 1
+        return [best_by_lowering(best_above, self.options, size, floor)]
 
 
 def mine_negative(baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:

@@ -13,7 +13,7 @@ from dbmine.kernels.tidsets import Scratch, Tidsets, fill_bits
 from dbmine.kernels.tree import MAX_DEPTH, Walk
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.lists import Lists
-from dbmine.miners.search.runner import Runner
+from dbmine.miners.search.runner import Runner, Work
 
 SPARE_WORDS = 1 << 22  # Bit vectors are kept for rare items too, as far as they fit in this.
 MOSTLY_DENSE = 32  # If one bit in this many is set, every item gets a vector, so common ones need no rows.
@@ -117,6 +117,11 @@ def make_workspace(tidsets: Tidsets) -> Workspace:
         path=np.empty(items + 2, np.int32),
         spare=np.empty(items + 2, np.int32),
     )
+
+
+def by_root(step: str, search: Callable[..., None], tidsets: Tidsets) -> Work:
+    """A task for each item, for a kernel whose next argument is a workspace."""
+    return Work(step, lambda: partial(search, make_workspace(tidsets)), len(tidsets.counts), entry_count(tidsets))
 
 
 def make_scratch(tidsets: Tidsets) -> Scratch:

@@ -13,7 +13,7 @@ from dbmine.miners.options import Options
 from dbmine.miners.search.found import Found
 from dbmine.miners.search.itemsets import grow_tree
 from dbmine.miners.search.pareto.objectives import OBJECTIVES, non_dominated, points_of
-from dbmine.miners.search.runner import Budget, Runner, Search
+from dbmine.miners.search.runner import Budget, Runner, Search, Work
 from dbmine.miners.search.tidsets import make_scratch, make_walk
 
 SPLITS_PER_ITEMSET = 32
@@ -42,6 +42,6 @@ def exact_front(tidsets: Tidsets, thresholds: Thresholds, options: Options, budg
         rivals = Rivals(np.empty((RIVALS, len(OBJECTIVES))), np.zeros(1, np.int64))
         return partial(enumerate_splits, rivals, make_walk(memo=1 << longest), make_scratch(tidsets))
 
-    pieces = runner.collect(start, len(tree.roots), len(tree.nodes), len(RULE_COLUMNS), budget, "comparing rules")
-    contenders = Found.join(pieces, RULE_COLUMNS)
+    work = Work("comparing rules", start, len(tree.roots), len(tree.nodes))
+    contenders = Found.concatenate(Found.collect(work, RULE_COLUMNS, budget, runner))
     return contenders.take(non_dominated(points_of(contenders, tidsets.baskets, options.confidence_weight)))
