@@ -1,6 +1,7 @@
 """A DuckDB connection that also speaks dbmine's statements."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import Any, Self
 import duckdb
 
 from dbmine.engine.diagnosis import explain_failure
-from dbmine.engine.registration import register
+from dbmine.engine.registration import FUNCTIONS, check_names, create_functions, register
 from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
 from dbmine.language.script import Parameters, Query, split_script
@@ -19,19 +20,22 @@ from dbmine.runtime.listener import Listener, listening
 from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import literal, quote
 
+_MAKES_MACRO = re.compile(rf"(?is)\s*CREATE\b[^(]*\b(MACRO|FUNCTION)\b[^(]*\b({'|'.join(FUNCTIONS)})\W*\(")
+
 
 class Database:
     """Made by `dbmine.connect`. Like a DuckDB connection, it serves one thread at a time; see `cursor`."""
 
-    def __init__(self, connection: Connection, owned: bool) -> None:
+    def __init__(self, connection: Connection, owned: bool, is_new: bool = False) -> None:
         self.connection = connection
         self._owned = owned
         self._registered_for_good = False
         self._notices: list[str] = []
-        self._register()
+        self._register(is_new)
 
-    def _register(self) -> None:
-        register(self.connection)
+    def _register(self, is_new: bool) -> None:
+        """A new database or cursor has no macro of the user's to look for."""
+        (create_functions if is_new else register)(self.connection)
         self._registered_for_good = not session.in_transaction(self.connection)  # A ROLLBACK would undo it.
 
     def sql(self, query: str, params: Parameters = None) -> Relation:
@@ -43,9 +47,11 @@ class Database:
         with self._reporting():
             for statement in split_script(query, params, self.connection):
                 if not self._registered_for_good and not session.is_aborted(self.connection):
-                    self._register()
+                    self._register(is_new=True)
                 if isinstance(statement, Query):
                     result = self._run(statement)
+                    if _MAKES_MACRO.match(statement.sql):
+                        self._notices += check_names(self.connection)
                 else:
                     result = run_command(self.connection, statement)
         return result  # type: ignore[return-value]
@@ -62,7 +68,7 @@ class Database:
         try:
             with interrupts.interruptible():
                 yield
-            for notice in self._notices:
+            for notice in dict.fromkeys(self._notices):
                 warnings.warn(notice, Notice, stacklevel=4)
         except (Error, duckdb.Error) as error:
             message = str(error)
@@ -137,7 +143,7 @@ class Database:
 
     def cursor(self) -> "Database":
         """Another connection to the same database, for another thread."""
-        return Database(self.connection.cursor(), owned=True)
+        return Database(self.connection.cursor(), owned=True, is_new=True)
 
     def close(self) -> None:
         """Close the connection, unless it was passed to `connect`."""
@@ -165,6 +171,7 @@ def connect(
             raise Error("read_only and config apply when dbmine opens the database, not to an existing connection.")
         return Database(database, owned=False)
     try:
-        return Database(duckdb.connect(os.fspath(database), read_only=read_only, config=config or {}), owned=True)
+        connection = duckdb.connect(os.fspath(database), read_only=read_only, config=config or {})
+        return Database(connection, owned=True, is_new=database == ":memory:")
     except duckdb.Error as error:
         raise Error(str(error)) from error

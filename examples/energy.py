@@ -6,11 +6,15 @@ PANEL has the columns Country and Year, then a column per indicator. OIL has a y
 """
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import dbmine
+
+if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
+    sys.exit(f"There is no file {missing[0]}.")
 
 THRESHOLDS = "min_confidence = 0.7, max_length = 3"
 PRUNING = "min_interest = 0.05, min_cpir = 0.5, significance = NULL"

@@ -10,6 +10,9 @@ import dbmine
 from dbmine.cli.shell import run_script
 from dbmine.cli.shop import load_shop
 
+if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
+    sys.exit(f"There is no file {missing[0]}.")
+
 MADE_UP = """
     SELECT order_id::VARCHAR AS InvoiceNo, product AS Description, price AS UnitPrice, store AS Country,
         CASE WHEN order_id % 50 = 0 THEN -1 ELSE 1 + order_id % 3 END AS Quantity,

@@ -6,9 +6,13 @@ A file of your own has one basket a line.
 """
 
 import sys
+from pathlib import Path
 
 import dbmine
 from dbmine.cli.shop import load_shop
+
+if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
+    sys.exit(f"There is no file {missing[0]}.")
 
 db = dbmine.connect()
 if sys.argv[1:]:

@@ -6,8 +6,12 @@ A file of your own needs the columns summer and high_sales (true or false) and c
 """
 
 import sys
+from pathlib import Path
 
 import dbmine
+
+if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
+    sys.exit(f"There is no file {missing[0]}.")
 
 # Twenty weeks. Sales are high in six summer weeks, and five of those fall in an outbreak.
 WEEKS = """

@@ -22,6 +22,15 @@ def with_options(options):
     return "WITH (" + ", ".join(f"{name} = {literal(value)}" for name, value in options.items()) + ")"
 
 
+def asking(miner, source, options, as_function=False):
+    """The question as a statement or as a function call. `source` is an index, or a table and its shape."""
+    if not as_function:
+        return f"MINE {miner} FROM {source} {with_options(options)}"
+    name, _, shape = source.partition(" ")
+    arguments = ", ".join(f"{key} := {literal(value)}" for key, value in ({"shape": shape or None} | options).items())
+    return f"FROM mine_{miner.lower().replace(' ', '_')}('{name}', {arguments})"
+
+
 def records(db, sql, params=None):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", dbmine.Notice)

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pyarrow as pa
 import pytest
-from helpers import itemsets, load, name, records, rules, with_options
+from helpers import asking, itemsets, load, name, records, rules, with_options
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import NEGATIONS, Oracle, dominates, weight
@@ -81,6 +81,10 @@ RULES = (
 )
 
 
+def ask(data, miner, source, options):
+    return asking(miner, source, options, as_function=data.draw(st.booleans(), label="as a function"))
+
+
 def assert_same_rules(found, expected, ordered=False):
     assert list(found) == list(expected) if ordered else found.keys() == expected.keys()
     for key, row in found.items():
@@ -98,7 +102,7 @@ def test_itemsets(db, baskets, data):
     oracle = Oracle(baskets)
     options = draw_options(data, oracle, *COMMON, "top_k", always=["kind"])
     for source in ("b", "t ITEMS items"):
-        found = itemsets(db, f"MINE ITEMSETS FROM {source} {with_options(options)}")
+        found = itemsets(db, ask(data, "ITEMSETS", source, options))
         assert found == oracle.itemsets(options)
         assert "top_k" not in options or list(found) == list(oracle.itemsets(options))
 
@@ -108,8 +112,9 @@ def test_rules(db, baskets, data):
     load(db, baskets)
     oracle = Oracle(baskets)
     options = draw_options(data, oracle, *RULES, "non_redundant", "significance")
-    for source in ("b", "(SELECT id, unnest(items || [NULL]) AS item FROM t) BASKET id ITEM item"):
-        assert_same_rules(rules(db, f"MINE RULES FROM {source} {with_options(options)}"), oracle.rules(options))
+    db.sql("CREATE OR REPLACE VIEW lines AS SELECT id, unnest(items || [NULL]) AS item FROM t")
+    for source in ("b", "lines BASKET id ITEM item"):
+        assert_same_rules(rules(db, ask(data, "RULES", source, options)), oracle.rules(options))
 
 
 @pytest.mark.parametrize("always", [(), ("max_consequent",), ("non_redundant",)])
@@ -118,7 +123,7 @@ def test_top_k_rules(db, always, baskets, data):
     load(db, baskets)
     oracle = Oracle(baskets)
     options = draw_options(data, oracle, *RULES, "non_redundant", always=["top_k", "rank_by", "significance", *always])
-    assert_same_rules(rules(db, f"MINE RULES FROM b {with_options(options)}"), oracle.rules(options), ordered=True)
+    assert_same_rules(rules(db, ask(data, "RULES", "b", options)), oracle.rules(options), ordered=True)
 
 
 @given(BASKETS, st.data())
@@ -127,7 +132,7 @@ def test_negative_rules(db, baskets, data):
     oracle = Oracle(baskets)
     more = "max_joint_support", "top_k", "rank_by", "non_redundant"
     options = draw_options(data, oracle, *RULES, *more, always=["forms", "significance"])
-    found, expected = rules(db, f"MINE NEGATIVE RULES FROM b {with_options(options)}"), oracle.signed(options)
+    found, expected = rules(db, ask(data, "NEGATIVE RULES", "b", options)), oracle.signed(options)
     assert_same_rules(found, expected, ordered="top_k" in options)
     for key, row in found.items():
         x, y = (len(oracle.holders(side)) for side in (expected[key].x, expected[key].y))
@@ -160,7 +165,9 @@ def test_context_rules(db, baskets, data):
     options = draw_options(data, oracle, *RULES, *more, always=["min_support", "forms", "adjustment", "show_dropped"])
     weights = [weight(row, ranges, options["adjustment"]) for row in values]
     source = data.draw(st.sampled_from(["b", "t ITEMS items"]))
-    found = rules(db, f"MINE CONTEXT RULES FROM {source} {context} {with_options(options)}")
+    statement = f"MINE CONTEXT RULES FROM {source} {context} {with_options(options)}"
+    function = asking("CONTEXT RULES", source, options | {"context": context[9:-1]}, as_function=True)
+    found = rules(db, data.draw(st.sampled_from([statement, function])))
     expected = oracle.signed(options, positive=True, weights=weights)
     assert_same_rules(found, expected)
     is_normal = [all(weight([v], [limits]) == 1 for v, limits in zip(row, ranges, strict=True)) for row in values]
@@ -195,9 +202,9 @@ def test_stages(db, baskets, data):
         assert row["mean_confidence"] == pytest.approx(mean)
 
 
-def mine_front(db, oracle, options):
+def mine_front(db, data, oracle, options):
     try:
-        return rules(db, f"MINE PARETO RULES FROM b {with_options(options)}")
+        return rules(db, ask(data, "PARETO RULES", "b", options))
     except dbmine.Error as error:
         assert "two usable items" in str(error)
         assert not oracle.pareto(options)
@@ -209,7 +216,7 @@ def test_exact_front(db, baskets, data):
     load(db, baskets)
     oracle = Oracle(baskets)
     options = draw_options(data, oracle, *RULES, "non_redundant", "confidence_weight", always=["significance"])
-    found, expected = mine_front(db, oracle, options), oracle.pareto(options)
+    found, expected = mine_front(db, data, oracle, options), oracle.pareto(options)
     assert_same_rules(found, expected)
     points = {key: expected[key].objectives(options.get("confidence_weight", 0.5)) for key in found}
     numbers = {point: number for number, point in enumerate(sorted(set(points.values()), reverse=True), 1)}
@@ -223,10 +230,11 @@ def test_evolved_rules_are_real_and_none_dominates_another(db, baskets, data):
     load(db, baskets)
     oracle = Oracle(baskets)
     options = draw_options(data, oracle, *RULES, "non_redundant", always=["significance"])
-    found = mine_front(db, oracle, options | {"method": "evolve", "population": 20, "generations": 10})
+    found = mine_front(db, data, oracle, options | {"method": "evolve", "population": 20, "generations": 10})
     allowed = oracle.rules({"max_length": 5, "max_consequent": None} | options)
     assert_same_rules(found, {key: allowed[key] for key in found})
     points = {allowed[key].objectives() for key in found}
+    assert found or not any(rule.length == 2 for rule in oracle.pareto(options).values())
     assert not any(dominates(point, other) for point in points for other in points)
     assert not any(row["exact"] for row in found.values())
 
@@ -241,7 +249,9 @@ def test_where_and_per_mine_each_group_as_the_whole_table(db, baskets, miner, da
     ranking = ["top_k", "rank_by"] * (miner != "PARETO RULES")
     options = draw_options(data, Oracle([]), "min_support", "non_redundant", *ranking, always=["significance"])
     for source in ("b", "t BASKET id ITEMS items"):
-        found = records(db, f"MINE {miner} FROM {source} WHERE id % 5 != 2 PER store {with_options(options)}")
+        statement = f"MINE {miner} FROM {source} WHERE id % 5 != 2 PER store {with_options(options)}"
+        function = asking(miner, source, options | {"filter": "id % 5 != 2", "per": "store"}, as_function=True)
+        found = records(db, data.draw(st.sampled_from([statement, function])))
         for store in (None, "north", "south"):
             group = [basket for index, basket in enumerate(baskets) if stores[index] == store and index % 5 != 2]
             expected = MINERS[miner](Oracle(group), options) if group else {}
@@ -261,13 +271,13 @@ def test_hierarchies(db, baskets, parents, miner, data):
     source = data.draw(st.sampled_from(["levels", shape]))
     if miner == "ITEMSETS":
         options = draw_options(data, oracle, *COMMON, "top_k", always=["kind"])
-        assert itemsets(db, f"MINE ITEMSETS FROM {source} {with_options(options)}") == oracle.itemsets(options)
+        assert itemsets(db, ask(data, "ITEMSETS", source, options)) == oracle.itemsets(options)
         return
     ranking = ["top_k"] * (miner != "PARETO RULES")
     options = draw_options(
         data, oracle, "min_support", "max_consequent", *ranking, always=["significance", "max_length"]
     )
-    assert_same_rules(rules(db, f"MINE {miner} FROM {source} {with_options(options)}"), MINERS[miner](oracle, options))
+    assert_same_rules(rules(db, ask(data, miner, source, options)), MINERS[miner](oracle, options))
 
 
 SIDES = st.lists(st.sampled_from("abcdefz"), max_size=3)

@@ -10,6 +10,7 @@ from pyroaring import BitMap
 from test_refresh import SHAPES, contents
 
 from dbmine.index import bitmaps, numbering, passes, storage
+from dbmine.index.staging import Stage
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.runner import Runner
 
@@ -156,3 +157,10 @@ def test_passes_segments_and_batches_change_nothing(db, monkeypatch, shape):
     assert records(db, "REFRESH MINING INDEX b")[0]["baskets_written"] == 0
     monkeypatch.setattr(storage, "MAX_ITEMS", 1)
     fails(db, f"CREATE MINING INDEX c ON t {shape}", "distinct items")
+
+
+def test_long_keys_are_taken_in_several_passes(db, monkeypatch):
+    db.sql("CREATE TABLE t AS SELECT repeat(md5((n // 2)::VARCHAR), 4) AS k, n % 2 AS i FROM range(400) r(n)")
+    monkeypatch.setattr(Stage, "pass_cells", 1000)
+    db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i")
+    assert rows(db, "SELECT len(segments) > 1, baskets, entries FROM b__mining_index") == [(True, 200, 400)]

@@ -89,6 +89,13 @@ def test_written_rules_read_back(run, db, sales, suffix):
         assert json.loads(path.read_text(encoding="utf-8"), parse_constant=pytest.fail)
 
 
+@pytest.mark.parametrize("miner", ["negative", "context"])
+def test_a_negative_rule_in_csv_cannot_be_read_as_its_opposite(run, sales, miner):
+    _, out, _ = run("mine", sales, "-m", miner, "--min-count", 5, "--antecedent", "tea", "--consequent", TAG)
+    assert out.startswith("rule,antecedent,consequent,")
+    assert [row["rule"] for row in csv.DictReader(io.StringIO(out))] == [f"tea => not {TAG}"]
+
+
 def test_pmml(run, sales):
     run("mine", sales, "--min-count", 1, "-o", path := sales.with_name("rules.pmml"))
     model = ElementTree.parse(path).find("{*}AssociationModel")
@@ -97,6 +104,7 @@ def test_pmml(run, sales):
     assert "negative" in run("mine", sales, "-m", "negative", "-o", path)[2]
 
 
+@pytest.mark.extras
 @pytest.mark.skipif(
     not os.environ.get("DBMINE_RSCRIPT"), reason="set DBMINE_RSCRIPT to an Rscript that has arules and XML"
 )
@@ -153,9 +161,15 @@ def test_a_script_changes_the_database(run, sales, tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
-def test_the_shell_completes_continues_and_remembers(sales, tmp_path):
+@pytest.mark.extras
+@pytest.mark.parametrize("has_home", [True, False])
+def test_the_shell_completes_continues_and_remembers(sales, tmp_path, has_home):
     pexpect = pytest.importorskip("pexpect")
-    environment = os.environ | {"HOME": str(tmp_path), "TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    environment = os.environ | {
+        "HOME": str(tmp_path) if has_home else os.devnull,
+        "TERM": "xterm",
+        "PROMPT_TOOLKIT_NO_CPR": "1",
+    }
     shell = pexpect.spawn(sys.executable, ["-m", "dbmine", "sql"], env=environment, timeout=120, dimensions=(40, 160))
     for typed, seen in (
         ("", "dbmine>"),
@@ -170,4 +184,4 @@ def test_the_shell_completes_continues_and_remembers(sales, tmp_path):
         shell.expect(seen)
     shell.close()
     assert shell.exitstatus == 0
-    assert "(min_count = 1)" in (tmp_path / ".dbmine_history").read_text()
+    assert not has_home or "(min_count = 1)" in (tmp_path / ".dbmine_history").read_text()

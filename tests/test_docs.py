@@ -12,7 +12,9 @@ from dbmine.miners.options import OPTIONS
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEEDS = {"reports.md": "plotly", "spark.md": "pyspark"}
-pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+pages = pytest.mark.parametrize(
+    "page", [pytest.param(page, id=page.name, marks=[pytest.mark.extras] * (page.name in NEEDS)) for page in PAGES]
+)
 
 
 @pages

@@ -41,3 +41,9 @@ def test_on_generated_data(run, name, phrases):
 )
 def test_on_public_data(run, data, name, files, phrase):
     assert phrase in run(name, *(data / file for file in files))
+
+
+@pytest.mark.parametrize("name", ["sanitiser.py", "energy.py", "pareto.py", "merchandiser.py"])
+def test_a_wrong_path_gets_one_line(run, name):
+    with pytest.raises(SystemExit, match="There is no file absent"):
+        run(name, "absent")

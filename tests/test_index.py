@@ -35,7 +35,7 @@ def test_create_show_and_drop(shop):
         10,
         6,
         32,
-        1,
+        2,
     ]
     assert records(shop, "CREATE MINING INDEX IF NOT EXISTS Baskets ON sales ITEMS [1]") == [summary]
     shop.sql("DROP MINING INDEX BASKETS; DROP MINING INDEX IF EXISTS baskets")
@@ -147,8 +147,8 @@ def test_a_damaged_index_is_refused_and_a_refresh_mends_it(shop, damage):
 @pytest.mark.parametrize(
     ("damage", "phrase"),
     [
-        ("UPDATE baskets__mining_index SET format_version = 2", "format version 2"),
-        ("CREATE OR REPLACE TABLE baskets__mining_index AS SELECT 2 AS format_version", "format version 2"),
+        ("UPDATE baskets__mining_index SET format_version = 3", "format version 3"),
+        ("CREATE OR REPLACE TABLE baskets__mining_index AS SELECT 3 AS format_version", "format version 3"),
         ("DELETE FROM baskets__mining_index", "damaged"),
         ("DROP TABLE baskets__mining_index", "damaged"),
         ("DROP VIEW baskets__mining_check", "damaged"),
@@ -303,6 +303,8 @@ def test_partitioned_files_are_found_from_another_directory(shop, tmp_path, monk
         "integer_division = true",
         "preserve_insertion_order = false",
         "threads = 1",
+        "default_collation = 'nocase'",
+        "preserve_identifier_case = 'uppercase'",
         "arrow_large_buffer_size = true",
         "arrow_lossless_conversion = true",
         "arrow_output_version = '1.4'; SET produce_arrow_string_view = true; SET arrow_output_list_view = true",

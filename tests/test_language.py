@@ -1,4 +1,3 @@
-import contextlib
 from datetime import date
 
 import duckdb
@@ -160,7 +159,7 @@ def test_awkward_names_stay_names(db):
         ("MINE RULES FROM baskets WITH (top_k = 1, rank_by = 'lfit')", ["Did you mean 'lift'"]),
         ("MINE RULES FROM baskets WITH (top_k = 1, kind = 'closed')", ["mine_itemsets"]),
         ("MINE RULES FROM baskets WITH (top_k = 1, max_length = 1)", ["at least 2"]),
-        ("MINE RULES FROM baskets WITH (top_k = 1, consequent = ['a'])", ["Did you mean 'A'"]),
+        ("MINE RULES FROM baskets WITH (top_k = 1, consequent = ['a'])", ["no basket holds", "Did you mean 'A'"]),
         ("MINE RULES FROM baskets", ["top_k", "min_support = 0."]),
         ("MINE RULES FROM basket WITH (top_k = 1)", ["Did you mean 'baskets'"]),
         ("MINE RULES FROM sales WITH (top_k = 1)", ["BASKET", "CREATE MINING INDEX"]),
@@ -248,9 +247,11 @@ def test_other_sql_is_untouched(db, sql):
 )
 def test_whatever_duckdb_parses_passes_through(shared_db, words):
     sql = " ".join(["SELECT", *words])
-    with contextlib.suppress(duckdb.ParserException):
+    try:
         shared_db.connection.extract_statements(sql)
-        assert [statement.sql for statement in split_script(sql, None, shared_db.connection)] == [sql]
+    except duckdb.ParserException:
+        return
+    assert [statement.sql for statement in split_script(sql, None, shared_db.connection)] == [sql]
 
 
 @settings(max_examples=10 * settings().max_examples)
@@ -270,3 +271,21 @@ def test_a_mangled_statement_gives_a_result_or_a_clear_error(shop, valid, edits)
         assert "Python exception" not in str(error)
         assert "INTERNAL" not in str(error)
     assert one(shop, "SELECT count(*) FROM sales") == 32
+
+
+def test_a_byte_order_mark_a_padded_parameter_and_deep_nesting(shop):
+    assert len(shop.sql("\ufeff" + MINE)) == len(shop.sql(MINE.replace("4", "$01"), [4])) == SIZE
+    nested = MINE
+    for _ in range(200):
+        nested = f"MINE RULES FROM ({nested}) ITEMS antecedent WITH (min_count = 1)"
+    fails(shop, nested, "at most 16 deep")
+
+
+def test_a_users_macro_is_never_hidden_or_replaced_in_silence(db):
+    with pytest.warns(dbmine.Notice, match="memory.main.index_items"):
+        db.sql("CREATE MACRO index_items() AS TABLE SELECT 42")
+    with pytest.warns(dbmine.Notice, match="hides your macro"):
+        dbmine.register(db.connection.cursor())
+    with pytest.raises(dbmine.Error, match="Rename it"):
+        dbmine.register(db.connection, persistent=True)
+    assert one(db, "FROM memory.main.index_items()") == 42

@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.extras
 def test_the_wheel_holds_every_file(tmp_path):
     pytest.importorskip("build")
     for name in ("dbmine", "sql"):

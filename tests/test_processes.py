@@ -38,7 +38,7 @@ def test_threads_mine_side_by_side(shop):
     def work(number):
         with shop.cursor() as own:
             own.sql("CREATE TEMP MINING INDEX own ON sales BASKET order_id ITEM product")
-            fails(own, f"MINE RULES FROM own WITH (top_k = 1, exclude = 'thread {number}')", f"thread {number}")
+            fails(own, f"MINE RULES FROM own WITH (top_k = 1, consequent = 'thread {number}')", f"thread {number}")
             return [rows(own, query) for query in (MINE, CALL, MINE.replace("baskets", "own"))]
 
     with ThreadPoolExecutor(6) as pool:
@@ -118,18 +118,19 @@ def test_ctrl_c_stops_a_search_that_would_never_end(run, raised):
         db.sql("SET enable_progress_bar = false")
         db.sql("CREATE TABLE t AS SELECT [i FOR i IN range(90) IF hash(i, n) % 10 > 0] AS items FROM range(3000) r(n)")
         call = "FROM mine_itemsets('t', items := 'items', kind := 'maximal', min_support := {{}}, exclude := range(90))"
+        singles = "FROM mine_itemsets('t', items := 'items', min_count := 1, max_length := 1)"
         db.sql(call.format(0.9))
         try:
             print("mining", flush=True)
             {run}(call.format(0.05))
         except {raised}:
-            print("stopped", len(db.sql(call.format(0.9))))
+            print("stopped", len(db.sql(singles)))
     """)
     try:
         assert child.stdout.readline() == "mining\n"
         time.sleep(1)
         child.send_signal(signal.SIGINT)
-        assert child.communicate(timeout=60)[0] == "stopped 0\n"
+        assert child.communicate(timeout=60)[0] == "stopped 90\n"
     finally:
         child.kill()
 
@@ -171,3 +172,37 @@ def test_a_killed_writer_leaves_a_whole_index(tmp_path):
             db.sql("REFRESH MINING INDEX b")
             assert rows(db, question) == new
         shutil.rmtree(f"{path}.tmp", ignore_errors=True)
+
+
+@posix
+def test_kernels_are_cached_privately_where_nothing_else_is_writable(tmp_path):
+    script = """
+        import os, sys
+        from numba.core import caching
+        usable = caching._CacheLocator.ensure_cache_path
+
+        def only_temporary(locator):
+            if not locator.get_cache_path().startswith(sys.argv[1]):
+                raise PermissionError
+            usable(locator)
+
+        os.environ["TMPDIR"], caching._CacheLocator.ensure_cache_path = sys.argv[1], only_temporary
+        import numpy as np
+        from dbmine.miners.search.lists import Lists
+        print(Lists.group(np.array([1, 0]), np.array([7, 8]), 2).values)
+    """
+    assert python(script, tmp_path).communicate()[0] == "[8 7]\n"
+    (folder,) = tmp_path.iterdir()
+    assert (folder.stat().st_mode & 0o777, len(list(folder.rglob("*.nbc")))) == (0o700, 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's RLIMIT_DATA")
+def test_many_threads_reserve_little():
+    script = """
+        import resource, dbmine
+        resource.setrlimit(resource.RLIMIT_DATA, (8 << 30, 8 << 30))
+        db = dbmine.connect(config={"threads": 32})
+        db.sql("CREATE TABLE t AS SELECT n // 10 AS k, hash(n) % 5000 AS i FROM range(100000) r(n)")
+        print(len(db.sql("MINE RULES FROM t BASKET k ITEM i WITH (min_count = 2)")) > 0)
+    """
+    assert python(script).communicate()[0] == "True\n"

@@ -21,6 +21,7 @@ SHAPES = [
     "BASKET k ITEMS [i, upper(i)]",
     "COLUMNS (i, n BINS 2)",
     "BASKET k COLUMNS (i, n BINS [1, 3, 5])",
+    "BASKET k::DOUBLE COLUMNS (i, n) HIERARCHY tree CHILD 'i=' || child PARENT parent",
     "BASKET k FLAGS (n > 2 AS big, i = 'a' AS a)",
 ]
 KEYS = st.none() | st.integers(0, 14)

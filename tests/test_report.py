@@ -11,7 +11,7 @@ import dbmine
 from dbmine.export.report import data as page_data
 
 pytest.importorskip("plotly")
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("browser")]
 
 HOSTILE = [
     "</script><script>document.title='hacked'</script>",

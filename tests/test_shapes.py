@@ -154,7 +154,8 @@ def test_bad_bins(shop):
         ("[1]", "two edges"),
         ("0", "from 1"),
         ("['a', 'b']", "a number"),
-        ("[1 + 1, 5]", "plain"),
+        ("[heat, 5]", "constant"),
+        ("[random(), 5]", "constant"),
     ):
         fails(shop, f"CREATE MINING INDEX b ON sales COLUMNS (heat BINS {bins})", phrase)
 
@@ -198,3 +199,39 @@ def test_qualified_columns_and_struct_fields(db):
     for question in ("shaped CONTEXT (shaped.peak <= 1)", "t FLAGS (x, y) CONTEXT (sky.heat <= 1, t.x <= 5)"):
         found = records(db, f"MINE CONTEXT RULES FROM {question} WITH (min_count = 1, forms = [])")
         assert {rule["normal_count"] for rule in found} == {1}
+
+
+@pytest.mark.parametrize(
+    ("how", "same"),
+    [
+        ("(x BINS [CAST(-5 AS INT), 10])", "(x BINS [-5, 10])"),
+        ("(x BINS [0, 5::INT * 3])", "(x BINS [0, 15])"),
+        ("(x BINS [-(1 + 1), 2.5::DOUBLE, 1e1::DOUBLE])", "(x BINS [-2, 2.5, 10])"),
+        ("(x) MISSING (CAST(-1 AS INT))", "(x) MISSING (-1)"),
+    ],
+)
+def test_edges_and_markers_are_the_values_of_their_expressions(db, how, same):
+    source = "(FROM range(-9, 20) t(x))"
+    assert items_of(db, source, f"COLUMNS {how}") == items_of(db, source, f"COLUMNS {same}")
+    db.sql(f"CREATE MINING INDEX b ON {source} COLUMNS (x BINS [?, ?])", [-5, 10])
+    assert one(db, "SELECT count FROM index_items('b') WHERE value = '[-5, 10]'") == 16
+
+
+@pytest.mark.parametrize("kind", ["FLOAT", "DOUBLE", "DECIMAL(4, 1)", "DECIMAL(18, 1)", "DECIMAL(38, 1)", "VARCHAR"])
+def test_a_value_on_an_edge_starts_its_bin_in_any_type(db, kind):
+    assert column(db, [0.1, 0.7, 0.7, 0.9], "BINS [0.1, 0.7, 0.9]", f"::{kind}") == {
+        "x=[0.1, 0.7)": 1,
+        "x=[0.7, 0.9]": 3,
+    }
+
+
+def test_labels_are_duckdbs_text_for_every_type(db):
+    db.sql("CREATE TABLE t AS SELECT * EXCLUDE (varchar, struct, struct_of_arrays) FROM test_all_types()")
+    expected = "SELECT DISTINCT name || '=' || value FROM (UNPIVOT (SELECT COLUMNS(*)::VARCHAR FROM t) ON COLUMNS(*))"
+    assert items_of(db, "t", "COLUMNS (*)").keys() == {item for (item,) in rows(db, expected)}
+
+
+def test_aggregates_may_chain_calls_and_name_the_schema(shop):
+    keep = "KEEP (max(product.lower()) AS m, min(main.sales.product) AS n, max([x + heat FOR x IN [1]]) AS l)"
+    shop.sql(f"CREATE MINING INDEX b ON sales BASKET order_id ITEM product {keep}")
+    assert rows(shop, "FROM matching_baskets('b', ['A', 'E', 'F'])") == [(7, "f", "A", [22])]

@@ -14,7 +14,7 @@ import dbmine
 from dbmine.integrations import spark as on_spark
 
 pyspark = pytest.importorskip("pyspark")
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [pytest.mark.extras, pytest.mark.xdist_group("spark")]
 
 RULES = {"min_support": 0.01, "min_confidence": 0.3, "max_consequent": 2}
 
@@ -121,6 +121,28 @@ def test_a_task_that_fails_is_retried(spark, db, lines, tmp_path, monkeypatch):
 def test_errors(spark, arguments, phrase):
     with pytest.raises(dbmine.Error, match=phrase):
         on_spark.mine_itemsets(spark.range(1).selectExpr("id", "sequence(1, 30) AS items"), **arguments)
+
+
+def test_collated_items_are_refused(spark):
+    with pytest.raises(dbmine.Error, match="UTF8_LCASE"):
+        on_spark.mine_itemsets(
+            spark.sql("SELECT array('a' COLLATE UTF8_LCASE, 'A') AS items"), items="items", min_count=1
+        )
+
+
+def test_large_arrow_types_and_a_refusal_to_cache(spark, db, lines, monkeypatch):
+    def refuse(*arguments):
+        raise pyspark.errors.PySparkException("PERSIST TABLE is not supported")
+
+    frame = spark.createDataFrame(lines)
+    monkeypatch.setattr(type(frame), "persist", refuse)
+    spark.conf.set("spark.sql.execution.arrow.useLargeVarTypes", "true")
+    try:
+        with pytest.warns(dbmine.Notice, match="Skipped 1 row"):
+            result = on_spark.mine_rules(frame, basket="basket", item="the item", **RULES)
+    finally:
+        spark.conf.unset("spark.sql.execution.arrow.useLargeVarTypes")
+    assert ordered(result) == local(db, lines, "RULES", RULES)
 
 
 def test_no_rows(spark):

@@ -12,6 +12,7 @@ from helpers import count, rows
 
 import dbmine
 
+pytestmark = pytest.mark.extras
 SETUP = """
 import duckdb, dbmine
 con = duckdb.connect()

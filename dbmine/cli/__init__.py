@@ -34,7 +34,7 @@ def main() -> None:
     warnings.showwarning = _show_warning
     warnings.simplefilter("always", Notice)
     try:
-        app(prog_name="dbmine")
+        app(prog_name="dbmine", windows_expand_args=False)  # Or %VAR% and * in SQL would be expanded.
     except Error as error:
         from dbmine.cli.display import printable
 

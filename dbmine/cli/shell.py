@@ -1,8 +1,10 @@
 """Runs statements one by one and shows their results, from a script or a prompt."""
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -85,10 +87,20 @@ def _words(db: Database) -> list[str]:
     return sorted(words)
 
 
+def _history() -> Any:
+    from prompt_toolkit.history import FileHistory, InMemoryHistory
+
+    try:
+        path = Path.home() / ".dbmine_history"
+        os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # Statements may hold secrets.
+    except (OSError, RuntimeError):  # There is no home to write to.
+        return InMemoryHistory()
+    return FileHistory(path)
+
+
 def interact(db: Database) -> None:
     from prompt_toolkit import PromptSession
     from prompt_toolkit.completion import WordCompleter
-    from prompt_toolkit.history import FileHistory
     from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 
     keys = KeyBindings()
@@ -100,13 +112,11 @@ def interact(db: Database) -> None:
         else:
             event.current_buffer.insert_text("\n")
 
-    history = Path.home() / ".dbmine_history"
-    history.touch(0o600)  # Statements may hold secrets.
     prompt: PromptSession[str] = PromptSession(
         "dbmine> ",
         multiline=True,
         prompt_continuation="   ...> ",
-        history=FileHistory(history),
+        history=_history(),
         key_bindings=keys,
         complete_while_typing=False,
     )

@@ -1,28 +1,53 @@
 """Writes the query behind each table function, while DuckDB binds the call."""
 
+import itertools
 import json
 from functools import lru_cache
 
 from dbmine.engine.plans import lookups
-from dbmine.engine.plans.gathering import Plan
+from dbmine.engine.plans.calls import NO_COLUMN, TICKET, Plan
 from dbmine.engine.plans.mining import plan_question
 from dbmine.errors import Error
 from dbmine.language.arguments import Arguments
 from dbmine.runtime import interrupts, listener
 
+_PLANNERS = lookups.PLANNERS | {"mine": lambda arguments: plan_question(arguments.question)}
+_tickets = itertools.count()
+
+
+@lru_cache(maxsize=256)
+def _noted(ticket: int) -> dict[int, dict[str, None]]:
+    """The column names seen so far in each of a call's tables. Old tickets fall out of the cache."""
+    return {}
+
+
+def note_column(ticket: int, table: int, name: str) -> bool:
+    """DuckDB asks this of each column as it binds the query from `calls.with_columns`."""
+    is_ours = name.lower() == NO_COLUMN
+    _noted(ticket).setdefault(table, {}).update({} if is_ours else {name: None})
+    return is_ours
+
 
 @lru_cache(maxsize=64)
-def _plan(call: str) -> Plan:
-    arguments = Arguments(json.loads(call))
-    function = arguments.values["function"]
-    return plan_question(arguments.question) if function == "mine" else lookups.PLANNERS[function](arguments)
+def _plan(call: str, columns: tuple[tuple[str, ...], ...]) -> Plan:
+    arguments = Arguments(json.loads(call), columns)
+    return _PLANNERS[arguments.values["function"]](arguments)
 
 
 def plan(call: str) -> str:
     current = listener.current()
     interrupts.listen()
+    ticket, _, call = call.partition("{")
+    columns = tuple(tuple(names) for _, names in sorted(_noted(int(ticket)).items())) if ticket else ()
     try:
-        return _plan(call).signed(current)
+        return signed(_plan("{" + call, columns), current)
     except Error as error:
         current.errors.append(error)
         raise
+
+
+def signed(planned: Plan, current: listener.Listener) -> str:
+    """The plan's query, with its UDFs reporting to `current`."""
+    current.planned = True
+    current.indexes += [planned.uses] if planned.uses else []
+    return current.sign(planned.query).replace(TICKET, str(next(_tickets)))

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from dbmine.engine.jobs import loading, mining
 from dbmine.engine.jobs.inputs import Inputs
+from dbmine.engine.planner import signed
 from dbmine.engine.plans.gathering import stored_holders
 from dbmine.engine.plans.mining import options_json, plan_question, result_query
 from dbmine.engine.udfs import JOBS
@@ -89,7 +90,7 @@ def _fetch_holders(connection: Connection, index: Index, inputs: Inputs) -> pa.T
 
 def prefetch(connection: Connection, question: Question, listener: Listener) -> Answer:
     options = f"SELECT {options_json({'snapshot': 'false'} | question.options)} AS options"
-    gather = with_steps({"dbmine_options": options}, f"FROM ({plan_question(question, ahead=True).signed(listener)})")
+    gather = with_steps({"dbmine_options": options}, f"FROM ({signed(plan_question(question, ahead=True), listener)})")
     with session.transaction(connection) as is_own:
         header = session.materialized(connection, gather, may_abort=is_own)
         if listener.errors:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import duckdb
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
-from dbmine.engine.planner import plan
+from dbmine.engine.planner import note_column, plan
 from dbmine.errors import Error
 from dbmine.miners import MINERS
 from dbmine.runtime import listener
@@ -34,12 +34,12 @@ JOBS = {
     "hand_over": Job("mining:hand_over", "id INTEGER"),
     "check": Job("lookups:check", "id INTEGER"),
     "counts": Job("lookups:counts", "part INTEGER, rule BIGINT, joint BIGINT, x BIGINT, y BIGINT, baskets BIGINT"),
-    "matches": Job("lookups:matches", "rule INTEGER, position BIGINT"),
+    "matches": Job("lookups:matches", "rule INTEGER, base BIGINT, offsets USMALLINT[]"),
     "recommend": Job("lookups:recommend", "cart INTEGER, place INTEGER, rule INTEGER, id INTEGER"),
-    "label_values": Job(
-        "wide:label_values",
-        """dbmine_column VARCHAR, dbmine_value VARCHAR, count BIGINT, item VARCHAR,
-        column_name VARCHAR, value VARCHAR, low DOUBLE, high DOUBLE, by_quantile BOOLEAN""",
+    "itemise": Job(
+        "wide:itemise",
+        """dbmine_value INTEGER, item VARCHAR, column_name VARCHAR, value VARCHAR, low DOUBLE, high DOUBLE,
+        by_quantile BOOLEAN, count INTEGER, bitmap BLOB""",
     ),
     "split_baskets": Job("files:split_baskets", "basket BIGINT, items VARCHAR[]"),
 }
@@ -78,5 +78,6 @@ def create_udfs(connection: Connection) -> None:
         returns = duckdb.sqltype(f"STRUCT({job.fields})[]", connection=connection)
         connection.create_function(f"dbmine_{name}", run_job, None, returns, **arrow)
     connection.create_function("dbmine_p_value", p_value, None, "DOUBLE", **arrow)
+    connection.create_function("dbmine_column", note_column, ["BIGINT", "INTEGER", "VARCHAR"], "BOOLEAN")
     # Last, since registration takes it as the sign that all are there.
     connection.create_function("dbmine_plan", plan, ["VARCHAR"], "VARCHAR")

@@ -8,14 +8,26 @@ import duckdb
 from dbmine.errors import Error
 from dbmine.export.outputs import replacing
 from dbmine.runtime.session import Relation
-from dbmine.runtime.sqltext import commas, literal, quote
+from dbmine.runtime.sqltext import commas, literal, quote, template
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 
 
+def _with_rule_text(result: Relation) -> Relation:
+    """In a spreadsheet, the negation would stand far to the right of the items that it turns round."""
+    types = dict(zip(result.columns, result.types, strict=True))
+    needed = {"antecedent", "consequent", "antecedent_negated", "consequent_negated"}
+    if "rule" in types or not needed <= types.keys() or types["antecedent"].id != "list":
+        return result
+    columns = [f"#{place} AS {quote(name)}" for place, name in enumerate(result.columns, 1)]
+    text = template("steps/rule_text", not_x="antecedent_negated", not_y="consequent_negated")
+    columns.insert(result.columns.index("antecedent"), f"{text} AS rule")
+    return result.project(commas(columns))
+
+
 def write_csv(result: Relation, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Lists start with [ and need none."""
-    columns = []
+    result, columns = _with_rule_text(result), []
     for place, (name, kind) in enumerate(zip(result.columns, result.types, strict=True), 1):
         value, heading = f"#{place}", "'" * name.lstrip().startswith(tuple("=+-@")) + name
         if kind.id in ("varchar", "enum", "blob", "union", "variant"):

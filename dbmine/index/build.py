@@ -1,10 +1,13 @@
 """Builds an index. Every check runs before anything lasting is written."""
 
+from contextlib import suppress
+
 from dbmine.errors import Error
 from dbmine.index import definition, storage
 from dbmine.index.catalog import TEMP, Entry, Places, drop_parts
 from dbmine.index.definition import Contents, Recipe, Segment
 from dbmine.index.fingerprints import Totals, fingerprint
+from dbmine.index.passes import KeysOverflow
 from dbmine.index.pinning import pin
 from dbmine.index.segments import Draft, add_segments
 from dbmine.index.staging import Stage, staging
@@ -22,7 +25,7 @@ from dbmine.sources.rows import SourceRows
 def check_binds(connection: Connection, source_rows: SourceRows, rows: str) -> None:
     """Binding finds misspelt columns and wrong types without aborting the caller's transaction."""
     source = session.probe(connection, rows)
-    value = source.types[source.columns.index("dbmine_value")]
+    value = source.types[list(source_rows.columns).index("dbmine_value")]
     if source_rows.shape.kind == "ITEMS" and value.id not in ("list", "array"):
         items = source_rows.shape.value
         raise Error(
@@ -40,7 +43,7 @@ def check_binds(connection: Connection, source_rows: SourceRows, rows: str) -> N
         session.probe(connection, source_rows.baskets(source_rows.keyed(f"({rows})")))
 
 
-def _create(index: Index, kind: str, part: str, query: str) -> str:
+def create_part(index: Index, kind: str, part: str, query: str) -> str:
     return f"CREATE OR REPLACE {'TEMP ' * (index.name[0] == TEMP)}{kind} {index[part]} AS {query}"
 
 
@@ -52,7 +55,7 @@ def write(
     statements, seals = [], {part: storage.seal(index[part]) for part in definition.SEALED}
     for part, segment in (("bitmaps", "segment"), ("baskets", f"dbmine_position >> {SEGMENT_BITS}")):
         if dropped is None:
-            statements.append(_create(index, "TABLE", part, draft.new_rows[part]))
+            statements.append(create_part(index, "TABLE", part, draft.new_rows[part]))
             continue
         statements.append(f"INSERT INTO {index[part]} {draft.new_rows[part]}")
         if dropped:
@@ -61,8 +64,8 @@ def write(
             seals[part] = f"(SELECT seals.{part} FROM {index['index']}) + {storage.seal(f'({draft.new_rows[part]})')}"
     totals = "sum(count)::BIGINT AS count, sum(octet_length(bitmap))::BIGINT AS bytes"
     items = stage.item_queries.items(f"SELECT item, {totals} FROM {index['bitmaps']} GROUP BY item")
-    statements.append(_create(index, "TABLE", "items", items))
-    statements.append(_create(index, "TABLE", "index", definition.select(index, recipe, contents, seals)))
+    statements.append(create_part(index, "TABLE", "items", items))
+    statements.append(create_part(index, "TABLE", "index", definition.select(index, recipe, contents, seals)))
     for statement in statements:
         session.execute(stage.connection, statement)
 
@@ -72,17 +75,21 @@ def draft_all(stage: Stage) -> tuple[Contents, Draft]:
     source_rows, rows, draft = stage.source_rows, stage.source, Draft()
     one_look = stage.streamed and source_rows.shape.kind == "ITEM" and not source_rows.kept
     size = session.known_rows(stage.connection, f"FROM {rows}") if one_look else None
+    bins, is_read = "", False
     if size is not None and size <= stage.pass_cells:
         stage.cells = size
-    else:
+        with suppress(KeysOverflow):
+            add_segments(stage, rows, draft, passes=1)
+            is_read = True
+    if not is_read:
         rows = stage.copy()
-    bins = stage.name_items(rows)
-    add_segments(stage, rows, draft)
+        bins = stage.name_items(rows, stage.cells)
+        add_segments(stage, rows, draft, stage.passes(rows))
     if not source_rows.shape.keys:
-        return Contents(stage.fingerprint(rows), draft.segments, bins), draft
+        return Contents(stage.fingerprint(rows, hashed=True), draft.segments, bins), draft
     # With a key, every row has been hashed already.
     totals = Totals.of([draft.skipped, *draft.segments])
-    return Contents(stage.fingerprint(f"(FROM {rows} LIMIT 0)") | totals._asdict(), draft.segments, bins), draft
+    return Contents(stage.fingerprint(rows, hashed=False) | totals._asdict(), draft.segments, bins), draft
 
 
 def build(
@@ -97,7 +104,7 @@ def build(
         session.probe(connection, views["hierarchy"])
     pinned = {part: pin(connection, sql, index, places) for part, sql in views.items()}
     tables = [table for view in pinned.values() for table in view.tables]
-    recipe = Recipe(command.source.sql, shape.text, command.filter, tables)
+    recipe = Recipe(command.source.sql, command.filter, tables, source_rows)
     hierarchy = f"({views['hierarchy']})" if shape.hierarchy else None
     with staging(connection, ItemQueries(source_rows, hierarchy), f"({views['source']})", report) as stage:
         contents, draft = draft_all(stage)
@@ -106,5 +113,5 @@ def build(
         with session.all_or_abort(connection):
             drop_parts(connection, old)
             for part, query in stored.items():
-                session.execute(connection, _create(index, "VIEW", part, query))
+                session.execute(connection, create_part(index, "VIEW", part, query))
             write(stage, index, recipe, contents, draft, dropped=None)

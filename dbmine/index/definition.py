@@ -1,13 +1,14 @@
 """The one row that describes a stored index."""
 
-from dataclasses import asdict, dataclass, fields
-from functools import cached_property
+import json
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from dbmine.index import storage
 from dbmine.index.storage import FORMAT_VERSION, HASH_PROBE, Index
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_shape, parse_source
+from dbmine.language.syntax import Shape
 from dbmine.runtime import session
 from dbmine.runtime.session import Connection
 from dbmine.runtime.sqltext import Name, commas, literal, template
@@ -21,13 +22,10 @@ class Recipe:
     """What the user asked for."""
 
     source: str
-    shape: str
     filter: str | None
     tables: list[Name]
-
-    @cached_property
-    def source_rows(self) -> SourceRows:
-        return SourceRows(parse_shape(Cursor(self.shape)), parse_source(Cursor(self.source)).table)
+    source_rows: SourceRows
+    version: int = FORMAT_VERSION  # Of the index that it was read from.
 
 
 @dataclass(frozen=True)
@@ -50,13 +48,21 @@ class Contents:
 def read(connection: Connection, index: Index, name: Name) -> tuple[Recipe, Contents]:
     versions = f"SELECT format_version FROM {index['index']}"
     found = session.execute(connection, versions) if session.binds(connection, versions) else []
-    storage.check_version(name, found[0][0] if len(found) == 1 else None)
-    columns = f"SELECT {commas(f'{field.name}' for field in fields(Recipe) + fields(Contents))} FROM {index['index']}"
+    version = found[0][0] if len(found) == 1 else None
+    storage.check_version(name, version)
+    how = "shape" if version == 1 else "reading"
+    columns = f"SELECT source, {how}, filter, tables, fingerprint, segments, quantile_bins FROM {index['index']}"
     if not session.binds(connection, columns):
         raise storage.damaged(name, "its definition has been altered", refreshable=False)
     ((source, shape, condition, tables, fingerprint, segments, bins),) = session.execute(connection, columns)
-    recipe = Recipe(source, shape, condition, list(map(tuple, tables)))
-    return recipe, Contents(fingerprint, [Segment(**segment) for segment in segments], bins)
+    if version == 1:  # It kept only the statement's text.
+        source_rows = SourceRows(parse_shape(Cursor(shape)), parse_source(Cursor(source)).table)
+    else:
+        stored = json.loads(shape)
+        source_rows = SourceRows(Shape.from_json(stored["shape"]), stored["table"])
+    recipe = Recipe(source, condition, list(map(tuple, tables)), source_rows, int(found[0][0]))
+    fingerprint = {key.lower(): value for key, value in fingerprint.items()}
+    return recipe, Contents(fingerprint, [Segment(*segment.values()) for segment in segments], bins)
 
 
 def intact(index: Index, parts: tuple[str, ...] = SEALED) -> tuple[str, str]:
@@ -74,7 +80,10 @@ def is_sound(connection: Connection, index: Index) -> bool:
 
 def select(index: Index, recipe: Recipe, contents: Contents, seals: dict[str, str]) -> str:
     """The definition's row, for side tables that have just been written. `seals` holds the SQL for each one's."""
-    values = {name: literal(value) for name, value in (asdict(recipe) | asdict(contents)).items()}
+    shape = recipe.source_rows.shape
+    parts = {"source": recipe.source, "shape": shape.text, "filter": recipe.filter, "tables": recipe.tables}
+    parts["reading"] = json.dumps({"shape": asdict(shape), "table": recipe.source_rows.table})
+    values = {name: literal(value) for name, value in (parts | asdict(contents)).items()}
     return template(
         "steps/definition",
         **values,

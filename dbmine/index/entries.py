@@ -8,7 +8,6 @@ import pyarrow as pa
 from dbmine.index import storage
 from dbmine.index.bitmaps import encode
 from dbmine.kernels.compiler import Array
-from dbmine.miners.search.baskets import holders_from_entries
 from dbmine.miners.search.lists import Lists
 from dbmine.miners.search.runner import Runner
 
@@ -27,11 +26,14 @@ class Entries:
     def add(self, baskets: Array, items: Array) -> None:
         self.count += len(items)
         storage.check_limit(self.count, storage.MAX_ENTRIES, "pairs of basket and item")
-        segments = baskets // storage.SEGMENT_BASKETS
-        last = int(segments.max(initial=0))
-        if last == 0:
-            self._pieces[0].append((baskets, items))
+        if not len(baskets):
             return
+        first, last = (int(basket) // storage.SEGMENT_BASKETS for basket in (baskets.min(), baskets.max()))
+        if first == last:
+            narrow = items.astype(np.min_scalar_type(items.max()), copy=False)
+            self._pieces[first].append((baskets - first * storage.SEGMENT_BASKETS if first else baskets, narrow))
+            return
+        segments = baskets // storage.SEGMENT_BASKETS
         offsets = Lists.group(segments, baskets - segments * storage.SEGMENT_BASKETS, last + 1)
         grouped = Lists.group(segments, items, last + 1)
         for segment in np.flatnonzero(grouped.sizes).tolist():
@@ -48,7 +50,9 @@ class Entries:
                 pieces = self._pieces.pop(segment, [np.empty((2, 0), np.uint32)])
                 offsets, ids = map(np.concatenate, zip(*pieces, strict=True))
                 del pieces
-                table = encode(holders_from_entries(ids, offsets, items, sizes[segment]))
+                rows = Lists.group(offsets, ids, sizes[segment])
+                del offsets, ids
+                table = encode(rows.invert_distinct(items))
                 tables[segment] = table.append_column("segment", [np.full(len(table), segment, np.int32)])
 
         runner.each(lambda: encode_segments, len(sizes), self.count)

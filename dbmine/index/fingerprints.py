@@ -7,10 +7,19 @@ from typing import Any, NamedTuple, Self
 from dbmine.runtime.sqltext import commas, quote
 from dbmine.sources.rows import SourceRows
 
-# DuckDB hashes some unequal values of these types alike: -1 and 0 as HUGEINT, [] and NULL, a month and 30 days.
-_WEAKLY_HASHED = r"HUGEINT|DECIMAL\((19|[23]\d)|INTERVAL|MAP|VARIANT|\]"
-# In these, edits to the 8th and 16th bytes can cancel in DuckDB's hash. They cannot once the bytes are shifted too.
-_STRINGS = "VARCHAR|BLOB|JSON|BIT"
+# DuckDB's hash tells all values of these types apart. It confuses some of most others: -1 and 0 as HUGEINT, UUIDs
+# with their halves swapped, [] and NULL, a month and 30 days.
+_SAFE = (
+    r"BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|FLOAT|DOUBLE|DECIMAL\((\d|1[0-8]),\d+\)"
+    r"|DATE|TIME|TIMESTAMP(_S|_MS|_NS| WITH TIME ZONE)?"
+)
+_TEXT = "VARCHAR|BLOB|JSON"
+_DEFAULT_COLLATION = "current_setting('default_collation')"
+# The settings that an aggregate may follow, with their defaults, by a sign in its SQL that it does.
+_SETTINGS = {
+    r"/|%|divide|mod|ln|log|sqrt": {"integer_division": "false", "ieee_floating_point_ops": "true"},
+    "(?i)order|sort|grade": {"default_order": "ASCENDING", "default_null_order": "NULLS_LAST"},
+}
 _BARE_CALL = r'\w+\([\w\s".,*]*\)'
 _MAKES_ZONED = r"(?i)time(stamp)?tz|time\s*zone|to_timestamp|strptime"
 
@@ -27,28 +36,45 @@ class Totals(NamedTuple):
 
 
 def _is_typed(value: str, pattern: str) -> str:
-    return f"regexp_matches(typeof({value}), '{pattern}')"
+    return f"regexp_full_match(typeof({value}), '{pattern}')"
 
 
 def _text_hash(value: str) -> str:
+    """Edits to the 8th and 16th bytes can cancel in DuckDB's hash. They cannot once the bytes are shifted too."""
     text = f"{value}::VARCHAR COLLATE C"  # Under another collation, DuckDB would not see an edit to the letter case.
     return f"CASE WHEN strlen({text}) > 12 THEN hash({text}, concat('    ', {text})) ELSE hash({text}) END"
 
 
+def _bytes_hash(value: str) -> str:
+    """A sort key lays out a value's structure and types, and is shifted as text is."""
+    key = f"{value}, 'ASC NULLS LAST'"
+    return f"hash(create_sort_key({key}), create_sort_key(0::SMALLINT, 'ASC NULLS LAST', {key}))"
+
+
+def _canonical_hash(value: str) -> str:
+    """Text loses the type inside a VARIANT or UNION, and a sort key the difference between a month and 30 days."""
+    return f"hash({_text_hash(value)}, {_bytes_hash(value)})"
+
+
 def _value_hash(value: str) -> str:
-    return (
-        f"CASE WHEN {_is_typed(value, f'{_STRINGS}|{_WEAKLY_HASHED}')} THEN {_text_hash(value)} ELSE hash({value}) END"
-    )
+    return f"""CASE
+        WHEN {_is_typed(value, _SAFE)} THEN hash({value})
+        WHEN {_is_typed(value, _TEXT)} THEN {_text_hash(value)}
+        WHEN typeof({value}) = 'UUID' THEN {_bytes_hash(value)}
+        ELSE {_canonical_hash(value)}
+    END"""
 
 
 def _cells_hash(cells: str) -> str:
-    """Sort keys lay a wide row's bytes out at a third of the cost of text."""
-    key = f"{cells}, 'ASC NULLS LAST'"
+    """A wide row at once, by the least that its fields' types need."""
+
+    def has_only(kinds: str) -> str:
+        return _is_typed(cells, rf"""STRUCT\(((("[^"]*")+|[^" ]+) ({kinds})(, )?)*\)""")
+
     return f"""CASE
-        WHEN {_is_typed(cells, _WEAKLY_HASHED)} THEN {_text_hash(cells)}
-        WHEN {_is_typed(cells, _STRINGS)}
-        THEN hash(create_sort_key({key}), create_sort_key(0::SMALLINT, 'ASC NULLS LAST', {key}))
-        ELSE hash({cells})
+        WHEN {has_only(_SAFE)} THEN hash({cells})
+        WHEN {has_only(f"{_SAFE}|{_TEXT}|UUID")} THEN {_bytes_hash(cells)}
+        ELSE {_canonical_hash(cells)}
     END"""
 
 
@@ -85,18 +111,52 @@ def _zone_followers(source_rows: SourceRows) -> list[str]:
     return values
 
 
-def fingerprint(source_rows: SourceRows, rows: str, hierarchy: str | None) -> str:
-    """One row that stands for every value that the index uses."""
-    types = f"typeof(first(row({commas(source_rows.columns)})))"
+def _unless_default(setting: str, default: str) -> str:
+    value = f"current_setting('{setting}')::VARCHAR"
+    return f"CASE WHEN {value} != '{default}' THEN ' {setting}=' || {value} ELSE '' END"
+
+
+def _types(row: str) -> str:
+    """The types of a row's fields, and a hash of their collations if they have any, which typeof leaves out."""
+    marker = "NULL::ENUM('dbmine')"
+    uncollated = f"replace_type(replace_type(first({row}), NULL::VARCHAR, {marker}), {marker}, NULL::VARCHAR)"
+    whole = f"get_type(first({row}))"
+    return f"typeof(first({row})) || CASE WHEN {whole} != get_type({uncollated}) THEN ' ' || hash({whole}) ELSE '' END"
+
+
+def _settings(source_rows: SourceRows, rows: str) -> list[str]:
+    """Text for each setting that the index's contents follow, though the hashed values do not."""
+    parts = []
     if followers := _zone_followers(source_rows):
-        zoned = _is_typed(f"first(row({commas(followers)}))", "TIME ZONE")
-        types += f" || CASE WHEN {zoned} THEN current_setting('TimeZone') ELSE '' END"
+        zoned = f"regexp_matches(typeof(first(row({commas(followers)}))), 'TIME ZONE|TIMESTAMPTZ')"
+        zone = f"current_setting('TimeZone') || {_unless_default('Calendar', 'gregorian')}"
+        parts.append(f"CASE WHEN {zoned} THEN {zone} ELSE '' END")
+    aggregates = commas(entry.sql for entry, aggregate in source_rows.kept if aggregate)
+    for sign, defaults in _SETTINGS.items():
+        parts += [_unless_default(*setting) for setting in defaults.items() if re.search(sign, aggregates)]
+    if source_rows.inputs:
+        compares_text = "contains(typeof(first(dbmine_inputs)), 'VARCHAR')"
+        parts.append(f"CASE WHEN {compares_text} THEN {_DEFAULT_COLLATION} ELSE '' END")
+    # A default collation matters only where it makes two keys or two items one. With none, this scan is dropped.
+    cells = {"ITEM": "dbmine_value", "ITEMS": "unnest(dbmine_value)"}.get(source_rows.shape.kind)
+    cells = cells or "unnest(map_values(dbmine_value::MAP(VARCHAR, VARCHAR)))"
+    keys = [key for key in source_rows.keys if key in source_rows.columns]
+    merges = " OR ".join(
+        f"count(DISTINCT {name}::VARCHAR) < count(DISTINCT encode({name}::VARCHAR))" for name in (*keys, "item")
+    )
+    collated = f"SELECT {commas([*keys, cells])} AS item FROM {rows} WHERE {_DEFAULT_COLLATION} != ''"
+    return [*parts, f"(SELECT CASE WHEN {merges} THEN {_DEFAULT_COLLATION} ELSE '' END FROM ({collated}))"]
+
+
+def fingerprint(source_rows: SourceRows, rows: str, hierarchy: str | None, hashed: bool = True) -> str:
+    """One row that stands for every value that the index uses. Unless `hashed`, the rows are not counted or summed."""
+    types = " || ".join([_types(f"row({commas(source_rows.columns)})"), *_settings(source_rows, rows)])
     edge = _combined([_value_hash("child"), _value_hash("parent")])
-    edges = f"coalesce(sum({edge}), 0) || typeof(first((child, parent)))"
+    edges = f"coalesce(sum({edge}), 0) || {_types('row(child, parent)')}"
     return f"""SELECT {{
     'rows': count(*),
     'hash': coalesce(sum({_row_hash(source_rows)}), 0),
     'types': {types},
     'hierarchy': {f"(SELECT {edges} FROM {hierarchy})" if hierarchy else "''"}
 }} AS fingerprint
-FROM {rows}"""
+FROM {rows if hashed else f"(FROM {rows} LIMIT 0)"}"""

@@ -33,6 +33,11 @@ class Numbering:
         self.firsts.append(rows.filter(new))
         return numbers
 
+    @property
+    def bytes(self) -> int:
+        """The size of the distinct values."""
+        return 8 * int(self._table.state[USED] - self.count)
+
     def _grow(self) -> None:
         slots, records, state = self._table
         if 2 * state[COUNT] >= len(slots):

@@ -1,7 +1,9 @@
 """Two ways to number the baskets and items of some rows: as they stream by, or by SQL on a staged copy."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
@@ -18,14 +20,20 @@ from dbmine.index.numbering import Numbering
 from dbmine.index.staging import Stage
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.numbering import add_up
+from dbmine.miners.search.lists import Lists
 from dbmine.runtime import session
 from dbmine.runtime.arrow import plain
 from dbmine.runtime.sqltext import commas
+from dbmine.sources import wide
 from dbmine.sources.rows import SourceRows
 
 BATCH_ROWS = 1 << 17
 BATCH_LISTS = 1 << 13
 _ALL_KEYS = "dbmine_all_keys"
+
+
+class KeysOverflow(Exception):
+    """The keys of a source that was read straight in outgrew the memory for one pass."""
 
 
 class Pass(NamedTuple):
@@ -48,19 +56,55 @@ def _group(stage: Stage, rows: str, sums: tuple[str, ...] = ()) -> int:
     return baskets
 
 
+class _WideCells:
+    """Numbers the items in batches of a wide table's rows, once the stage has named them."""
+
+    def __init__(self, stage: Stage) -> None:
+        self.columns = list(stage.wide_columns.values())
+        self.select = [f"{sql} AS dbmine_cell_{place}" for place, sql in enumerate(stage.wide_columns)]
+        self.batch_rows = max(8 * BATCH_ROWS // len(self.columns), 1)
+        leaves, ids = session.table(stage.connection, stage.item_queries.codes("dbmine_items")).columns
+        self.items_of = Lists.group(
+            leaves.to_numpy(), ids.to_numpy(), sum(len(column.items) for column in self.columns)
+        )
+
+    def number_items(self, batch: pa.RecordBatch) -> tuple[Array, Array | slice]:
+        """Each item's number, and its row. The cells are the batch's last columns."""
+        rows, leaves = wide.entries(self.columns, batch.columns[-len(self.columns) :])
+        if len(self.items_of.values) == len(self.items_of):
+            return self.items_of.values[leaves], rows
+        with_ancestors = self.items_of.take(leaves)
+        return with_ancestors.values, np.repeat(rows, with_ancestors.sizes)
+
+
+def _wide_pairs(stage: Stage, rows: str) -> Generator[tuple[Array, Array], None, None]:
+    cells = _WideCells(stage)
+    query = f"SELECT dbmine_position, {commas(cells.select)} FROM {stage.source_rows.placed(rows, 'dbmine_grouped')}"
+    with session.batches(stage.connection, query, cells.batch_rows) as batches:
+        for batch in batches:
+            items, places = cells.number_items(batch)
+            yield batch[0].to_numpy().view(np.uint32)[places], items
+
+
+def _joined_pairs(stage: Stage, rows: str) -> Generator[tuple[Array, Array], None, None]:
+    pairs = stage.item_queries.entries(rows, "dbmine_grouped", "dbmine_items")
+    with session.batches(stage.connection, pairs, BATCH_ROWS) as batches:
+        for batch in batches:
+            yield batch[0].to_numpy().view(np.uint32), batch[1].to_numpy().view(np.uint32)
+
+
 def join_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For any shape and type, once the stage has named the items."""
-    source_rows, item_queries = stage.source_rows, stage.item_queries
+    source_rows = stage.source_rows
     baskets = _group(stage, rows, ("count(*) AS dbmine_row_count", f"sum({placed_hash(source_rows)}) AS dbmine_hash"))
     totals = session.execute(
         stage.connection,
         f"""SELECT sum(dbmine_row_count), sum(dbmine_hash) FROM dbmine_grouped
         GROUP BY dbmine_position // {storage.SEGMENT_BASKETS} ORDER BY min(dbmine_position) ASC""",
     )
-    pairs = item_queries.entries(f"({item_queries.cells(rows)})", "dbmine_grouped", "dbmine_items")
-    with session.batches(stage.connection, pairs, BATCH_ROWS) as batches:
-        for batch in batches:
-            entries.add(*(column.to_numpy().view(np.uint32) for column in batch.columns))
+    with closing((_wide_pairs if source_rows.shape.wide else _joined_pairs)(stage, rows)) as batches:
+        for pairs in batches:
+            entries.add(*pairs)
             stage.advance(entries.count)
     skipped = stage.totals(f"(FROM {rows} WHERE NOT ({source_rows.has_key}))")
     return Pass(baskets, stage.items, [Totals(*sums) for sums in totals], skipped, "dbmine_grouped", None)
@@ -69,13 +113,14 @@ def join_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
 class _Scan:
     """Numbers batches of rows. Keys and values have a table each, so that two threads can work on one batch."""
 
-    def __init__(self, source_rows: SourceRows, entries: Entries) -> None:
+    def __init__(self, source_rows: SourceRows, entries: Entries, cells: _WideCells | None) -> None:
+        self.cells = cells
         self.keys, self.entries = list(source_rows.keys), entries
         self.baskets, self.items = Numbering(), Numbering()
         self.sums = np.zeros((1, 3), np.int64)  # A row per segment, after one for the rows with no key.
 
     def with_keys(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        batch = pa.record_batch(list(map(plain, batch.columns)), batch.column_names)
+        batch = pa.record_batch(list(map(plain, batch.columns)), [name.lower() for name in batch.column_names])
         if not any(batch[key].null_count for key in self.keys):
             return batch
         keyless = reduce(pc.or_, (batch[key].is_null() for key in self.keys))
@@ -92,6 +137,8 @@ class _Scan:
 
     def number_items(self, batch: pa.RecordBatch) -> tuple[Array, Array | slice]:
         """The number of each value that is not NULL, and its row."""
+        if self.cells:
+            return self.cells.number_items(batch)
         values = batch["dbmine_value"]
         rows: Array | slice = slice(None)
         if pa.types.is_nested(values.type):
@@ -111,12 +158,14 @@ class _Scan:
         self._add_up(groups, batch["dbmine_hash"])
         self.entries.add(baskets[items[1]], items[0])
 
-    def run(self, batches: Iterable[pa.RecordBatch], stage: Stage) -> None:
+    def run(self, batches: Iterable[pa.RecordBatch], stage: Stage, key_budget: float) -> None:
         """While the pool numbers a batch, this thread records the one before and fetches the next."""
         with ThreadPoolExecutor(min(stage.threads, 2), "dbmine") as pool:
             waiting: list[tuple[pa.RecordBatch, Future[Any], Future[Any]]] = []
             for batch in chain(map(self.with_keys, batches), [None]):
                 numbered = [(earlier, baskets.result(), items.result()) for earlier, baskets, items in waiting]
+                if storage.KEY_COPIES * self.baskets.bytes + storage.BYTES_PER_KEY * self.baskets.count > key_budget:
+                    raise KeysOverflow
                 if batch is not None:
                     waiting = [(batch, pool.submit(self.number_baskets, batch), pool.submit(self.number_items, batch))]
                 for parts in numbered:
@@ -126,14 +175,17 @@ class _Scan:
 
 def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For the types in `stage.streamed`. It takes a fraction of the time, and needs no staged copy."""
-    source_rows, scan = stage.source_rows, _Scan(stage.source_rows, entries)
-    columns = [*source_rows.keys, "dbmine_value", f"{placed_hash(source_rows)} AS dbmine_hash"]
+    source_rows, cells = stage.source_rows, _WideCells(stage) if stage.source_rows.shape.wide else None
+    scan = _Scan(source_rows, entries, cells)
+    columns = [*source_rows.keys, f"{placed_hash(source_rows)} AS dbmine_hash"]
     if len(source_rows.keys) > 1:
         orders = commas(f"{key}, 'ASC NULLS LAST'" for key in source_rows.keys)
         columns.append(f"create_sort_key({orders}) AS {_ALL_KEYS}")
-    size = BATCH_LISTS if source_rows.shape.kind == "ITEMS" else BATCH_ROWS
+    columns += cells.select if cells else ["dbmine_value"]
+    size = cells.batch_rows if cells else BATCH_LISTS if source_rows.shape.kind == "ITEMS" else BATCH_ROWS
     with session.batches(stage.connection, f"SELECT {commas(columns)} FROM {rows}", size) as batches:
-        scan.run(batches, stage)
+        # The keys of a staged copy have been measured already.
+        scan.run(batches, stage, stage.pass_cells * storage.BYTES_PER_CELL if rows == stage.source else math.inf)
     keys = pa.Table.from_batches(scan.baskets.firsts)
     stage.register("dbmine_keys", keys.append_column("dbmine_position", [np.arange(len(keys), dtype=np.int32)]))
     typed_keys = commas(f"{key}::{stage.streamed[key]} AS {key}" for key in source_rows.keys)
@@ -143,5 +195,7 @@ def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
         kept = "(SELECT * EXCLUDE (dbmine_position) FROM dbmine_grouped)"
         baskets = f"{kept} JOIN {baskets} USING ({commas(source_rows.keys)})"
     skipped, *totals = (Totals(count, (upper << 32) + lower) for count, upper, lower in scan.sums.tolist())
+    if cells:
+        return Pass(len(keys), stage.items, totals, skipped, baskets, None)
     items = pa.concat_batches(scan.items.firsts)["item"]
     return Pass(len(keys), len(items), totals, skipped, baskets, items)

@@ -1,5 +1,6 @@
 """Makes a source's SQL mean the same later: after USE, another working directory, or ATTACH under another name."""
 
+import glob
 import json
 import os
 from collections.abc import Iterator
@@ -39,8 +40,15 @@ def _nodes(tree: Any, ctes: frozenset[str] = frozenset()) -> Iterator[tuple[Node
         yield from _nodes([branch for key, branch in tree.items() if key != "cte_map"], ctes)
 
 
-def _absolute(path: str) -> str:
-    return literal(path if "://" in path else os.path.abspath(os.path.expanduser(path)))
+def _absolute(path: str, settings: tuple[str, str]) -> str:
+    """As DuckDB finds a file: in the working directory, and then along file_search_path."""
+    if "://" in path:
+        return path
+    search_path, home = settings
+    path = home + path[1:] if home and path.startswith("~") else os.path.expanduser(path)
+    places = [os.path.join(folder, path) for folder in ("", *search_path.split(","))]
+    found = next((place for place in places if os.path.exists(place) or glob.glob(place, recursive=True)), path)
+    return os.path.abspath(found)
 
 
 def _file_arguments(function: Node) -> list[Node]:
@@ -54,7 +62,10 @@ def _file_arguments(function: Node) -> list[Node]:
 
 
 def pin(connection: Connection, sql: str, index: Index, places: Places) -> Pinned:
-    ((serialized,),) = session.execute(connection, "SELECT json_serialize_sql(?, skip_null := true)", [sql])
+    paths = "(current_setting('file_search_path'), current_setting('home_directory'))"
+    ((serialized, settings),) = session.execute(
+        connection, f"SELECT json_serialize_sql(?, skip_null := true), {paths}", [sql]
+    )
     tree = json.loads(serialized)
     if tree["error"]:
         raise Error("An index cannot remember this source, as it is more than one plain query. Store it in a table.")
@@ -62,7 +73,10 @@ def pin(connection: Connection, sql: str, index: Index, places: Places) -> Pinne
     references: list[tuple[Node, Name]] = []
     for node, ctes in _nodes(tree):
         if node.get("type") == "TABLE_FUNCTION":
-            changes += [(path, _absolute(path["literal"]["text"])) for path in _file_arguments(node["function"])]
+            changes += [
+                (path, literal(_absolute(path["literal"]["text"], settings)))
+                for path in _file_arguments(node["function"])
+            ]
         elif node.get("type") == "BASE_TABLE":
             name = tuple(node["qualified_name"]["path"])
             if len(name) > 1 or name[0].lower() not in ctes:
@@ -72,8 +86,9 @@ def pin(connection: Connection, sql: str, index: Index, places: Places) -> Pinne
     for node, name in references:
         entry = catalog.resolve(name, candidates)
         if entry is None:
-            if "." in ".".join(name) and (len(name) == 1 or os.path.exists(".".join(name))):
-                changes.append((node, _absolute(".".join(name))))
+            path = _absolute(".".join(name), settings)
+            if "." in ".".join(name) and (len(name) == 1 or os.path.exists(path)):
+                changes.append((node, literal(path)))
             continue
         if entry.name[0] == TEMP != index.name[0]:
             raise Error(

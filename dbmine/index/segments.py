@@ -53,9 +53,8 @@ def _add_pass(stage: Stage, rows: str, draft: Draft) -> dict[str, str]:
     }
 
 
-def add_segments(stage: Stage, rows: str, draft: Draft) -> None:
-    """With more than `stage.pass_cells` to index, `rows` must be the staged copy, as each pass reads them."""
-    passes = -(-stage.cells // stage.pass_cells)
+def add_segments(stage: Stage, rows: str, draft: Draft, passes: int) -> None:
+    """For several passes, `rows` must be the staged copy, as each reads them."""
     if passes <= 1:
         draft.new_rows = _add_pass(stage, rows, draft)
         return

@@ -12,15 +12,31 @@ import duckdb
 from dbmine.errors import Error
 from dbmine.index import storage
 from dbmine.index.fingerprints import Totals, fingerprint, placed_hash
-from dbmine.runtime import listener, session
+from dbmine.miners.search.runner import Runner
+from dbmine.runtime import listener, session, types
+from dbmine.runtime.arrow import array
 from dbmine.runtime.progress import Report
 from dbmine.runtime.session import Connection
-from dbmine.runtime.sqltext import commas, with_steps
-from dbmine.sources.items import ItemQueries
+from dbmine.runtime.sqltext import commas, quote, with_steps
+from dbmine.sources import wide
+from dbmine.sources.items import ItemQueries, WideRules
 from dbmine.sources.rows import SourceRows
 
 # Values of these types are equal exactly when their bytes are, and come back from Arrow unchanged.
 _STREAMED_TYPES = r"U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DECIMAL\([\d,]+\)|DATE|TIMESTAMP|UUID|VARCHAR"
+
+
+CELLS_AT_ONCE = 1 << 22  # A wide table's bins are cut for as many columns at a time as hold about this many.
+
+
+@dataclass
+class _Frame:
+    """DuckDB holds on to a replaced frame until the transaction ends. This one can let go of its rows."""
+
+    table: Any
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        return self.table.__arrow_c_stream__(requested_schema)
 
 
 class _Survey(NamedTuple):
@@ -37,8 +53,9 @@ class Stage:
     report: Report
     cells: int = 0  # About how many pairs of basket and item there are to index.
     items: int = 0
+    wide_columns: dict[str, wide.ColumnItems] = field(default_factory=dict)  # By the SQL that reads each.
     tables: set[str] = field(default_factory=set)
-    frames: set[str] = field(default_factory=set)
+    frames: dict[str, _Frame] = field(default_factory=dict)
 
     @property
     def source_rows(self) -> SourceRows:
@@ -64,19 +81,33 @@ class Stage:
         """How many pairs to hold at once. They are outside DuckDB's memory, and get as much again."""
         return max((self._survey.memory_limit or 2**63) // storage.BYTES_PER_CELL, storage.LEAST_PASS_CELLS)
 
+    def passes(self, rows: str) -> int:
+        """How many shares the baskets of the staged `rows` must be taken in. Long keys may outweigh the pairs."""
+        key_bytes = 0
+        if self.streamed and self.cells * storage.MOST_KEY_CELLS > self.pass_cells:
+            keys = self.source_rows.keys
+            length = " + ".join(f"avg(strlen({key}))" if self.streamed[key] == "VARCHAR" else "8" for key in keys)
+            each = f"{storage.KEY_COPIES} * ({length}) + {storage.BYTES_PER_KEY}"
+            size = f"approx_count_distinct(hash({commas(keys)})) * ({each})"
+            key_bytes = int(self.value(f"SELECT coalesce({size}, 0) FROM {rows}"))
+        return -(-max(self.cells, key_bytes // storage.BYTES_PER_CELL) // self.pass_cells)
+
     @cached_property
     def streamed(self) -> dict[str, str]:
         """The type of each key and of `item`, if the rows can be numbered as they stream by."""
-        types = [kind for kind in self._survey.types if kind and re.fullmatch(_STREAMED_TYPES, kind)]
-        names = (*self.source_rows.keys, "item")
-        return {} if self.item_queries.is_mapped or len(types) < len(names) else dict(zip(names, types, strict=True))
+        is_wide = self.source_rows.shape.wide  # Its items are numbered by their columns' bins.
+        kinds = dict(zip((*self.source_rows.keys, *["item"] * (not is_wide)), self._survey.types, strict=False))
+        streamed = {name: kind for name, kind in kinds.items() if kind and re.fullmatch(_STREAMED_TYPES, kind)}
+        return streamed if streamed == kinds and (is_wide or not self.item_queries.hierarchy) else {}
 
     def advance(self, cells: int) -> None:
         self.report("numbering baskets and items", 0.1 + 0.6 * min(cells / max(self.cells, 1), 1))
 
     def register(self, name: str, frame: Any) -> None:
-        self.connection.register(name, frame)
-        self.frames.add(name)
+        if name in self.frames:
+            self.frames[name].table = None
+        self.frames[name] = _Frame(frame)
+        self.connection.register(name, self.frames[name])
 
     def put(self, table: str, query: str, append: bool = False) -> int:
         self.tables.add(table)
@@ -91,8 +122,8 @@ class Stage:
     def totals(self, rows: str) -> Totals:
         return Totals(*self.value(f"SELECT (count(*), coalesce(sum({placed_hash(self.source_rows)}), 0)) FROM {rows}"))
 
-    def fingerprint(self, rows: str) -> dict[str, Any]:
-        return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy))
+    def fingerprint(self, rows: str, hashed: bool) -> dict[str, Any]:
+        return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy, hashed))
 
     def copy(self, condition: str = "true") -> str:
         """Copy the source's rows to a table, which DuckDB can spill to disk, and return its name."""
@@ -102,13 +133,33 @@ class Stage:
             self.cells = self.value("SELECT coalesce(sum(len(dbmine_value)), 0) FROM dbmine_rows")
         return "dbmine_rows"
 
-    def name_items(self, rows: str) -> str:
+    def _wide_leaves(self, rows: str, row_count: int) -> str:
+        cells = session.probe(self.connection, f"SELECT unnest(dbmine_value) FROM {rows}")
+        rules, runner = WideRules.of(self.source_rows.shape), Runner(self.threads)
+        columns = {
+            f"dbmine_value.{quote(name)}{'' if re.fullmatch(types.PLAIN, kind) else '::VARCHAR'}": (name, kind)
+            for name, kind in zip(cells.columns, map(str, cells.types), strict=True)
+        }
+        at_once = max(CELLS_AT_ONCE // max(row_count, 1), min(self.threads, 2))
+        for first in range(0, len(columns), at_once):
+            chosen = list(columns)[first : first + at_once]
+            select = commas(f"{sql} AS c{place}" for place, sql in enumerate(chosen))
+            table = session.table(self.connection, f"SELECT {select} FROM {rows} WHERE {self.source_rows.has_key}")
+            arguments = [(*columns[sql], array(table, f"c{place}"), rules) for place, sql in enumerate(chosen)]
+            self.wide_columns.update(
+                zip(chosen, runner.map(lambda given: wide.ColumnItems.of(*given), arguments), strict=True)
+            )
+        self.register("dbmine_wide_items", wide.leaves(list(self.wide_columns.values())))
+        return "FROM dbmine_wide_items"
+
+    def name_items(self, rows: str, row_count: int) -> str:
         """Map the values of `rows` to items, unless they stream, and return the quantile bins."""
-        if self.streamed:
+        if "item" in self.streamed:
             return ""
         self.report("naming items", 0.05)
         item_queries = self.item_queries
-        steps = item_queries.dictionary(rows, f"({item_queries.cells(rows)})")
+        leaves = self._wide_leaves(rows, row_count) if self.source_rows.shape.wide else item_queries.leaves(rows)
+        steps = item_queries.dictionary(leaves)
         if item_queries.is_mapped:
             for table, query in steps.items():
                 self.put(table, query)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from dbmine.errors import Error
 from dbmine.runtime.sqltext import Name, quote, show_name, side_name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SEGMENT_BITS = 32  # A basket's position is its segment's number, then this many bits of offset.
 SEGMENT_BASKETS = 1 << 20  # The cost of rewriting a changed basket follows this.
 MAX_SMALL_SEGMENTS = 16  # Each refresh adds a segment. Past this many small ones, the next merges them.
 
-BYTES_PER_CELL = 16  # What a build holds for each pair of basket and item, with its share of the keys.
+BYTES_PER_CELL = 16  # What a build holds for each pair of basket and item.
+KEY_COPIES, BYTES_PER_KEY = 4, 64  # What it holds for each basket: so many copies of its key, and this much besides.
+MOST_KEY_CELLS = 1000  # A source this many times smaller than a pass cannot fill one with its keys.
 LEAST_PASS_CELLS = 1 << 23
 
 MAX_BASKETS = 2**31 - 1
@@ -22,8 +24,11 @@ MAX_BYTES = 2_000_000_000  # The bitmaps that a question uses travel in one Arro
 TABLES = ("index", "items", "bitmaps", "baskets")
 VIEWS = ("source", "check", "hierarchy")
 
-# DuckDB's hash may change between its versions. This shows whether stored hashes can still be compared.
-HASH_PROBE = "hash(1, 'mining index probe', 'mining'::BLOB, 2.5::DOUBLE, [3], {'a': NULL::DATE})"
+# DuckDB's hash follows its version and default collation. This shows whether stored hashes can still be compared.
+HASH_PROBE = """CASE
+    WHEN current_setting('default_collation') != '' THEN hash(current_setting('default_collation'))
+    ELSE hash(1, 'mining index probe', 'mining'::BLOB, 2.5::DOUBLE, [3], {'a': NULL::DATE})
+END"""
 
 
 def seal(table: str) -> str:
@@ -46,9 +51,9 @@ class Index:
 def check_version(name: Name, version: int | None) -> None:
     if version is None:
         raise damaged(name, "its definition is missing", refreshable=False)
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise Error(
-            f"The mining index {show_name(name)} has format version {version}, and this dbmine reads version"
+            f"The mining index {show_name(name)} has format version {version}, and this dbmine reads up to"
             f" {FORMAT_VERSION}. Upgrade dbmine, or rebuild it with CREATE OR REPLACE MINING INDEX {show_name(name)}."
         )
 
@@ -61,7 +66,7 @@ def damaged(name: Name, cause: str, refreshable: bool = True) -> Error:
 def stale(name: Name) -> Error:
     return Error(
         f"The source of the mining index {show_name(name)} has changed since it was indexed, or reads differently"
-        " in this session's time zone."
+        " under this session's settings, such as its time zone."
         f" Run REFRESH MINING INDEX {show_name(name)}, or mine the index as it was built with snapshot = true."
         " If this recurs straight after a refresh, the source does not repeat exactly (random(), now(), sums of"
         " floats): store it in a table and index that, or use snapshot."

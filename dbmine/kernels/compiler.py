@@ -1,10 +1,14 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import os
 import re
+import stat
 import sys
+import tempfile
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -32,10 +36,27 @@ def _build_tag(module: str) -> str:
     return hashlib.sha256("".join(parts).encode()).hexdigest()[:10]
 
 
+def _private_cache() -> str | None:
+    """A folder for when numba finds none to write to. Cached kernels are code, so nobody else may own or change it."""
+    with suppress(OSError, AttributeError):
+        folder = Path(tempfile.gettempdir(), f"dbmine-kernels-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        status = folder.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o022:
+            return str(folder)
+    return None
+
+
 def kernel(function: Function) -> Function:
     """An entry point. It cannot allocate, which frees its loops from reference counting."""
     function.__qualname__ += f"_{_build_tag(function.__module__)}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
+    compile_: Any = partial(numba.njit, function, nogil=True, error_model="numpy", _nrt=False)
+    with suppress(RuntimeError):
+        return compile_(cache=True)
+    numba.config.CACHE_DIR = _private_cache() or ""  # type: ignore[attr-defined]
+    with suppress(RuntimeError):
+        return compile_(cache=True)
+    return compile_()
 
 
 def helper(function: Function) -> Function:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dbmine.kernels.compiler import Array, inline, kernel
-from dbmine.kernels.sink import LEFT, RIGHT, ROWS, Sink, reserve
+from dbmine.kernels.sink import ROWS, Sink, reserve
 from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, find_holders
 
 
@@ -26,26 +26,15 @@ def count_sets(
 
 
 @kernel
-def list_holders(
-    tidsets: Tidsets, starts: Array, items: Array, scratch: Scratch, sink: Sink, first: int, last: int
-) -> None:
-    """Write (itemset, basket) pairs to the sink's left and right."""
-    for row in range(first, last):
+def list_holders(tidsets: Tidsets, starts: Array, items: Array, chosen: Array, scratch: Scratch, found: Array) -> None:
+    """Write the baskets of each chosen itemset end to end. Each must have some."""
+    end = 0
+    for row in chosen:
         itemset = items[starts[row] : starts[row + 1]]
-        size = 0
-        if len(itemset) == 0:
-            size = tidsets.baskets
-            for basket in range(size):
-                scratch.holders[basket] = basket
-        elif _known(itemset):
-            size = find_holders(tidsets, itemset, scratch)
-        if not reserve(sink, 0, size, size):
-            return
+        size = find_holders(tidsets, itemset, scratch) if len(itemset) else tidsets.baskets
         for index in range(size):
-            sink.left[sink.state[LEFT] + index] = row
-            sink.right[sink.state[LEFT] + index] = scratch.holders[index]
-        sink.state[LEFT] += size
-        sink.state[RIGHT] += size
+            found[end + index] = scratch.holders[index] if len(itemset) else index
+        end += size
 
 
 class RuleBook(NamedTuple):

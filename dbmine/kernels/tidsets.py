@@ -22,6 +22,7 @@ class Tidsets(NamedTuple):
     sparse_entries: int  # The sum of the other items' counts.
     row_starts: Array  # Each basket's items, ascending. Empty when every search can work from `bits`.
     row_items: Array
+    longest_row: int  # No itemset that occurs is longer.
     roles: Array  # ANTECEDENT | CONSEQUENT, as the constraints allow.
     columns: Array  # The wide-table column of each item; distinct for other shapes.
     ancestor_starts: Array

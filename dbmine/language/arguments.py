@@ -20,6 +20,7 @@ _SHAPE_ARGUMENTS = ("item", "items", "columns", "flags", "shape")
 @dataclass(frozen=True)
 class Arguments:
     values: dict[str, Any]
+    columns: tuple[tuple[str, ...], ...] = ()  # Of the tables that the planner asked about.
 
     def text(self, argument: str) -> str:
         value = self.values[argument]

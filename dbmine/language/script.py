@@ -22,6 +22,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 _FIRST_WORDS = "|".join(miner.keyword[:3] for miner in MINERS.values() if " " in miner.keyword)
 _NOUNS = "|".join(miner.noun.upper().removesuffix("S") for miner in MINERS.values())
 _AFTER_MINE = re.compile(rf"(({_FIRST_WORDS})\w* )?({_NOUNS})S? FROM\b")
+MAX_NESTING = 16  # A condition is quoted once for each MINE around it, which doubles its quotes each time.
 _WRITERS = ("INSERT", "UPDATE", "DELETE", "MERGE_INTO", "COPY")
 
 
@@ -70,7 +71,7 @@ class _Rewriter(Cursor):
     def __init__(self, sql: str, values: Mapping[str, Any]) -> None:
         super().__init__(sql)
         self.values, self.minings = values, _find_minings(self.tokens)
-        self.has_own_parameters = False
+        self.has_own_parameters, self.depth = False, 0
         self.rewritten: dict[int, tuple[Question, int]] = {}
 
     def text(self, first: int, last: int) -> str:
@@ -79,7 +80,10 @@ class _Rewriter(Cursor):
     def mining(self, at: int) -> tuple[Question, int]:
         if at not in self.rewritten:
             resume, self.at = self.at, at
-            mine = parse_mine(self)
+            if (depth := self.depth + 1) > MAX_NESTING:
+                self.fail(f"MINE statements can stand at most {MAX_NESTING} deep in one another.")
+            self.depth = depth
+            mine, self.depth = parse_mine(self), depth - 1
             self.rewritten[at], self.at = (mine, self.at), resume
         return self.rewritten[at]
 
@@ -187,6 +191,7 @@ def _is_ours(sql: str) -> bool:
 
 def split_script(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyConnection) -> list[Query | Command]:
     """Parse every statement before any runs. As in DuckDB, parameters belong to the last."""
+    sql = sql.removeprefix("\ufeff")
     try:
         if not _is_ours(sql):
             return list(_plain(sql, parameters, connection))

@@ -1,11 +1,15 @@
 """Parses sources, shapes and context ranges."""
 
+from contextlib import suppress
 from dataclasses import replace
 
+import duckdb
+
 from dbmine.language.cursor import Cursor
-from dbmine.language.expressions import syntax_error
-from dbmine.language.syntax import NO_BINS, Expression, Hierarchy, Range, Shape, Source, WideColumn
+from dbmine.language.expressions import changeable_call, has_subquery, syntax_error
+from dbmine.language.syntax import NO_BINS, Bins, Expression, Hierarchy, Range, Shape, Source, WideColumn
 from dbmine.language.tokens import Kind, tokenize
+from dbmine.runtime import reference
 
 SHAPES = ("ITEM", "ITEMS", "COLUMNS", "FLAGS")
 # What may follow a MINE statement, as it may follow a SELECT.
@@ -47,16 +51,19 @@ def _keys(cursor: Cursor) -> list[Expression]:
 
 
 def _constant(cursor: Cursor, what: str) -> str:
-    """The text of a number, a string or a date, however its literal is dressed."""
-    start = cursor.peek()
-    tokens = tokenize(cursor.expression(what).sql)[:-1]
-    sign = "-" * (tokens[0].key == "-")
-    values = [token for token in tokens if token.kind in (Kind.NUMBER, Kind.STRING)]
-    is_cast = tokens[0].key == "CAST" or any(token.key == "::" for token in tokens)
-    plain = all(token.key in ("", "+", "-", "DATE", "TIMESTAMP", "TIMESTAMPTZ") for token in tokens)
-    if not values or not (is_cast or (plain and len(values) == 1)):
-        cursor.fail(f"Expected {what} as a plain number, string or date.", start)
-    return sign + values[0].value
+    """The text of a number, a string or a date: as it was typed if it is a literal, or else as DuckDB computes it."""
+    start, sql = cursor.peek(), cursor.expression(what).sql
+    *prefix, value, _ = tokenize(sql)
+    dressing = " ".join(token.key or "?" for token in prefix)
+    if value.kind in (Kind.NUMBER, Kind.STRING) and dressing in ("", "+", "-", "DATE", "TIMESTAMP", "TIMESTAMPTZ"):
+        return "-" * (dressing == "-") + value.value
+    text = kind = None
+    if not changeable_call(sql) and not has_subquery(sql):
+        with suppress(duckdb.Error):
+            ((text, kind),) = reference.ask(f"SELECT value::VARCHAR, typeof(value) FROM (SELECT ({sql}) AS value)")
+    if text is None:
+        cursor.fail(f"Expected {what} as a constant number, string or date.", start)
+    return text.removesuffix(".0") if kind in ("FLOAT", "DOUBLE") else text
 
 
 def _constants(cursor: Cursor, what: str, opener: str) -> tuple[str, ...]:
@@ -67,7 +74,7 @@ def _constants(cursor: Cursor, what: str, opener: str) -> tuple[str, ...]:
     return tuple(cursor.enclosed(lambda: _constant(cursor, what), opener))
 
 
-def parse_bins(cursor: Cursor) -> int | tuple[str, ...] | str:
+def parse_bins(cursor: Cursor) -> Bins:
     if cursor.accept("NONE"):
         return NO_BINS
     start, text = cursor.peek(), cursor.text(cursor.at, cursor.at + 1)

@@ -1,11 +1,13 @@
 """What the parser makes. Expressions stay SQL text, for DuckDB to read."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from dbmine.miners.declaration import Miner
 from dbmine.runtime.sqltext import Name, quote
 
 NO_BINS = "none"
+Bins = int | tuple[str, ...] | str | None  # A number of quantiles, explicit edges, or NO_BINS.
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Expression:
 @dataclass(frozen=True)
 class WideColumn:
     expression: Expression
-    bins: int | tuple[str, ...] | str | None = None  # A number of quantiles, explicit edges, or NO_BINS.
+    bins: Bins = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,24 @@ class Shape:
     @property
     def wide(self) -> bool:
         return self.kind in ("COLUMNS", "FLAGS")
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Shape":
+        """Read back what dataclasses.asdict gave. Fields added since then take their defaults."""
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+        }
+        for name in ("keys", "keep"):
+            fields[name] = tuple(Expression(**entry) for entry in stored[name])
+        fields["columns"] = tuple(
+            WideColumn(
+                Expression(**column["expression"]), tuple(bins) if isinstance(bins := column["bins"], list) else bins
+            )
+            for column in stored["columns"]
+        )
+        if hierarchy := stored["hierarchy"]:
+            fields["hierarchy"] = Hierarchy(Source(hierarchy["source"]["sql"]), hierarchy["child"], hierarchy["parent"])
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def tokenize(sql: str) -> list[Token]:
         follows = sql[previous.start : start] if previous and previous.end == start else ""
         if previous and ((follows == "$" and re.fullmatch(r"\w+", text)) or (follows == "?" and text.isdigit())):
             question_marks -= follows == "?"
-            tokens[-1] = Token(Kind.PARAMETER, text, previous.start, end)
+            tokens[-1] = Token(Kind.PARAMETER, str(int(text)) if text.isdecimal() else text, previous.start, end)
         elif kind:
             tokens.append(Token(kind, token.text, start, end))
         elif text.startswith("?"):

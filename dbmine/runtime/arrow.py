@@ -35,15 +35,13 @@ def raw_values(values: pa.Array) -> tuple[npt.NDArray[Any], npt.NDArray[Any]]:
 
 def table_of(lists: pa.StructScalar) -> pa.Table:
     """The table that a struct of lists holds. list() over no rows is NULL, which here is an empty column."""
-    columns = (
-        plain(listed.values if listed.is_valid else pa.array([], listed.type.value_type)) for listed in lists.values()
-    )
-    return pa.table(list(columns), [name.lower() for name in lists])
+    columns = (listed.values if listed.is_valid else pa.array([], listed.type.value_type) for listed in lists.values())
+    return pa.table(list(map(plain, columns)), [name.lower() for name in lists])
 
 
 def array(table: pa.Table, name: str) -> pa.Array:
     column = table[name]
-    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return plain(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
 
 def rows(columns: dict[str, Any]) -> pa.StructArray:

@@ -1,16 +1,29 @@
 """The SQL that turns a source's values into numbered items. A build stages these steps; direct mining chains them."""
 
-import json
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from dbmine.language.syntax import Hierarchy
-from dbmine.runtime.listener import TOKEN
-from dbmine.runtime.sqltext import commas, literal, template
+from dbmine.language.syntax import Bins, Hierarchy, Shape
+from dbmine.runtime.sqltext import commas, template
 from dbmine.sources.rows import SourceRows
 
 
 def hierarchy_rows(hierarchy: Hierarchy) -> str:
     return f"SELECT {hierarchy.child} AS child, {hierarchy.parent} AS parent FROM {hierarchy.source.sql}"
+
+
+class WideRules(NamedTuple):
+    """What a wide shape says about its values."""
+
+    flags: bool
+    bins: dict[str, Bins]
+    missing: tuple[str, ...]
+
+    @classmethod
+    def of(cls, shape: Shape) -> "WideRules":
+        return cls(
+            shape.kind == "FLAGS", {column.expression.name: column.bins for column in shape.columns}, shape.missing
+        )
 
 
 @dataclass(frozen=True)
@@ -19,39 +32,29 @@ class ItemQueries:
     hierarchy: str | None  # A FROM item with the columns child and parent.
 
     @property
-    def _value(self) -> list[str]:
-        return ["dbmine_column", "dbmine_value"] if self.source_rows.shape.wide else ["dbmine_value"]
-
-    @property
     def is_mapped(self) -> bool:
         """Whether items differ from the values that they come from."""
         return self.source_rows.shape.wide or self.hierarchy is not None
 
     def cells(self, rows: str) -> str:
-        """A row for each value in each row that has a key."""
-        source_rows, keys = self.source_rows, commas(self.source_rows.keys)
-        if source_rows.shape.wide:
-            cells = template("steps/cells", keys=keys, rows=rows, has_key=source_rows.has_key)
-            return cells + " WHERE dbmine_value NOT IN ('false', '0')" * (source_rows.shape.kind == "FLAGS")
-        value = "unnest(dbmine_value)" if source_rows.shape.kind == "ITEMS" else "dbmine_value"
-        return f"SELECT {keys}, {value} AS dbmine_value FROM {rows} WHERE {source_rows.has_key}"
+        """A row for each value in each row that has a key. A wide table's cells are read in sources.wide instead."""
+        value = "unnest(dbmine_value)" if self.source_rows.shape.kind == "ITEMS" else "dbmine_value"
+        keys = commas(self.source_rows.keys)
+        return f"SELECT {keys}, {value} AS dbmine_value FROM {rows} WHERE {self.source_rows.has_key}"
 
-    def dictionary(self, rows: str, cells: str) -> dict[str, str]:
-        """Steps that end in dbmine_dictionary: each distinct value, its number of cells, and its items."""
-        shape, value = self.source_rows.shape, commas(self._value)
-        leaves = f"SELECT {value}, count(*) AS count FROM {cells} WHERE dbmine_value IS NOT NULL GROUP BY {value}"
-        if shape.wide:
-            bins = {column.expression.name: column.bins for column in shape.columns}
-            how = json.dumps({"flags": shape.kind == "FLAGS", "bins": bins, "missing": shape.missing})
-            leaves = template("steps/labels", values=leaves, rows=rows, how=literal(how), token=TOKEN)
-        else:
-            leaves = f"SELECT *, dbmine_value AS item FROM ({leaves})"
+    def leaves(self, rows: str) -> str:
+        """Each distinct value as an item, with its number of cells."""
+        return f"""SELECT dbmine_value, count(*) AS count, dbmine_value AS item FROM ({self.cells(rows)})
+            WHERE dbmine_value IS NOT NULL GROUP BY dbmine_value"""
+
+    def dictionary(self, leaves: str) -> dict[str, str]:
+        """Steps that end in dbmine_dictionary: each leaf's value and count, with each of its items."""
         if self.hierarchy is None:
             return {"dbmine_dictionary": leaves}
         return {
             "dbmine_leaves": leaves,
             "dbmine_lineage": template("steps/lineage", hierarchy=self.hierarchy),
-            "dbmine_dictionary": template("steps/ancestry", value=value),
+            "dbmine_dictionary": template("steps/ancestry"),
         }
 
     @property
@@ -78,13 +81,16 @@ class ItemQueries:
             return template("steps/ancestors", items=items)
         return f"SELECT *, NULL::INTEGER[] AS ancestors FROM ({items})"
 
-    def entries(self, cells: str, baskets: str, items: str) -> str:
-        """A (position, id) row for each cell and each of its items."""
-        codes = f"SELECT item AS dbmine_value, id FROM {items}"
+    def codes(self, items: str) -> str:
+        """Each value with the id of each of its items."""
         if self.is_mapped:
-            codes = f"SELECT {commas(self._value)}, id FROM dbmine_dictionary JOIN {items} USING (item)"
+            return f"SELECT dbmine_value, id FROM dbmine_dictionary JOIN {items} USING (item)"
+        return f"SELECT item AS dbmine_value, id FROM {items}"
+
+    def entries(self, rows: str, baskets: str, items: str) -> str:
+        """A (position, id) row for each cell and each of its items."""
         return (
-            f"SELECT basket.dbmine_position AS position, id\nFROM {cells} AS cell"
-            f"\nJOIN ({codes}) USING ({commas(self._value)})"
+            f"SELECT basket.dbmine_position AS position, id\nFROM ({self.cells(rows)}) AS cell"
+            f"\nJOIN ({self.codes(items)}) USING (dbmine_value)"
             f"\nJOIN {baskets} AS basket ON {self.source_rows.same_basket('cell', 'basket')}"
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dbmine.errors import Error
-from dbmine.language.expressions import columns_in, has_subquery, is_aggregate
+from dbmine.language.expressions import columns_in, has_subquery, is_aggregate, without_schema
 from dbmine.language.syntax import Expression, Shape
 from dbmine.runtime.sqltext import commas, literal, quote, show_name
 
@@ -114,7 +114,8 @@ class SourceRows:
         columns, varies = [*self.keys, *extra], []
         for number, (entry, aggregate) in enumerate(self.kept):
             kept = f"dbmine_kept_{number}"
-            columns.append(f"{entry.sql if aggregate else f'min({kept})'} AS {kept}_value")
+            value = without_schema(entry.sql, self.table) if aggregate else f"min({kept})"
+            columns.append(f"{value} AS {kept}_value")
             if not aggregate:
                 differs = f"min({kept}) IS DISTINCT FROM max({kept}) OR count({kept}) NOT IN (0, count(*))"
                 varies.append(f"WHEN {differs} THEN {literal(_varying(entry))}")
@@ -123,6 +124,17 @@ class SourceRows:
         columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL AS dbmine_varies")
         grouped = f"SELECT {commas(columns)}\nFROM {rows}\nWHERE {self.has_key}\nGROUP BY {commas(self.keys)}"
         return f"SELECT (row_number() OVER () - 1)::INTEGER AS dbmine_position, * FROM (\n{grouped}\n)"
+
+    @property
+    def is_row_per_basket(self) -> bool:
+        """Then, over a whole source, nothing need be grouped and a basket's position is its row's number less one."""
+        return not self.shape.keys and not any(aggregate for _, aggregate in self.kept)
+
+    def rows_as_baskets(self, rows: str) -> str:
+        """What `baskets` gives, where `is_row_per_basket`."""
+        position = "(dbmine_key_0 - 1)::INTEGER AS dbmine_position"
+        kept = (f"dbmine_kept_{number} AS dbmine_kept_{number}_value" for number in range(len(self.kept)))
+        return f"SELECT {commas([position, *self.keys, *kept])}, NULL::VARCHAR[] AS dbmine_varies FROM {rows}"
 
     def named_baskets(self, baskets: str, position: str = "dbmine_position") -> str:
         """`baskets` with the column names that users see."""
@@ -139,6 +151,10 @@ class SourceRows:
             f"(SELECT dbmine_varies[1] || {key} || dbmine_varies[2] FROM {baskets}"
             f" WHERE dbmine_varies IS NOT NULL ORDER BY {commas(self.keys)} LIMIT 1)"
         )
+
+    def placed(self, rows: str, baskets: str) -> str:
+        """A FROM item for `rows` with their baskets' positions."""
+        return f"{rows} AS cell JOIN {baskets} AS basket ON {self.same_basket('cell', 'basket')}"
 
     def same_basket(self, left: str, right: str) -> str:
         own = self._own_keys

@@ -4,6 +4,7 @@ FROM (
         $version AS format_version,
         $source AS source,
         $shape AS shape,
+        $reading AS reading,
         $filter::VARCHAR AS filter,
         $tables::VARCHAR[][] AS tables,
         $baskets::BIGINT AS baskets,

@@ -2,24 +2,36 @@ WITH dbmine_rules AS (
     SELECT row_number() OVER (
         ORDER BY $rank_by DESC NULLS LAST, dbmine_count DESC NULLS LAST,
             len(antecedent) + len(consequent) ASC, antecedent ASC, consequent ASC
-    ) - 1 AS dbmine_rule, COLUMNS(lambda name: NOT starts_with(name, 'dbmine_'))
-    FROM (SELECT *, $count AS dbmine_count, $negations FROM $rules)
-    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated) AND list_count(antecedent) = len(antecedent)
+    ) - 1 AS dbmine_rule, $group AS dbmine_group, * EXCLUDE (dbmine_count)
+    FROM (SELECT *, $count AS dbmine_count FROM ($rules))
+    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated OR $effect = 'dropped')
+        AND list_count(antecedent) = len(antecedent)
 ), dbmine_carts AS (
-    SELECT row_number() OVER () - 1 AS dbmine_cart, basket, items FROM $carts
+    SELECT row_number() OVER () - 1 AS dbmine_cart, $group AS dbmine_group, basket, items FROM $carts
 ), dbmine_mentions AS (
     $mentions
 ), dbmine_names AS (
     SELECT (row_number() OVER (ORDER BY item ASC))::INTEGER - 1 AS id, item
     FROM (SELECT DISTINCT item FROM dbmine_mentions WHERE item IS NOT NULL)
+), dbmine_groups AS (
+    SELECT ((SELECT count(*) FROM dbmine_names) + row_number() OVER () - 1)::INTEGER AS id, dbmine_group
+    FROM (SELECT DISTINCT dbmine_group FROM dbmine_rules WHERE $grouped)
+), dbmine_wants AS (
+    SELECT rule, side, id FROM dbmine_mentions JOIN dbmine_names USING (item)
+    UNION ALL
+    SELECT dbmine_rule::INTEGER, 0, groups.id FROM dbmine_rules JOIN dbmine_groups AS groups USING (dbmine_group)
+), dbmine_held AS (
+    SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts
 ), dbmine_contents AS (
     SELECT dbmine_cart::INTEGER AS cart, id
-    FROM (SELECT dbmine_cart, unnest(items) AS item FROM dbmine_carts) AS given
-    JOIN dbmine_names AS known ON known.item = $given_as_known
+    FROM (FROM dbmine_held $ancestors) AS given JOIN dbmine_names AS known ON known.item = $given_as_known
+    UNION ALL
+    SELECT dbmine_cart::INTEGER, id FROM dbmine_carts JOIN dbmine_groups USING (dbmine_group)
 ), dbmine_picks AS (
     $picks
 )
-SELECT cart.basket, pick.place AS rank, named.item, rule.* EXCLUDE (dbmine_rule)
+SELECT cart.basket, pick.place AS rank, named.item,
+    rule.* EXCLUDE (dbmine_rule, dbmine_group, dbmine_antecedent_negated, dbmine_consequent_negated)
 FROM dbmine_picks AS pick
 JOIN dbmine_carts AS cart ON dbmine_cart = pick.cart
 JOIN dbmine_names AS named ON named.id = pick.id

@@ -8,7 +8,7 @@ from dbmine.database import Database
 from dbmine.errors import Error, nearest
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_bins
-from dbmine.language.syntax import Expression, Shape, WideColumn
+from dbmine.language.syntax import Bins, Expression, Shape, WideColumn
 from dbmine.runtime.sqltext import commas, literal, quote
 from dbmine.sources.labels import FALSE_TEXTS, TRUE_TEXTS
 
@@ -171,7 +171,7 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
     return layout
 
 
-def _bins(text: str | None) -> int | tuple[str, ...] | str | None:
+def _bins(text: str | None) -> Bins:
     if text is None:
         return None
     return parse_bins(

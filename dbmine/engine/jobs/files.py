@@ -11,6 +11,8 @@ from dbmine.sources.textfiles import as_item_lists, decode, read_lines, settle_s
 
 def split_baskets(inputs: Inputs) -> pa.Array:
     how, files = inputs.facts, inputs.tables["files"]
+    if how["too_large"]:
+        raise Error("read_baskets takes up to 2 GB of files at a time. Read fewer, or split them.")
     if not len(files):
         raise Error(f"No file matches {', '.join(how['paths'])}.")
     baskets: list[list[str]] = []

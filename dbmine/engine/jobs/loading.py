@@ -3,7 +3,8 @@
 import json
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from dbmine.index.storage import SEGMENT_BITS
 from dbmine.kernels.compiler import Array
 from dbmine.miners.options import Options
 from dbmine.miners.search.baskets import Baskets, Groups, holders_from_entries
-from dbmine.miners.search.constraints import item_roles
+from dbmine.miners.search.constraints import Constraints
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.runtime import types
 from dbmine.runtime.arrow import array
@@ -34,8 +35,6 @@ class Extent:
         return self.bases[np.searchsorted(self.segments, segments)]
 
     def to_baskets(self, positions: Array) -> Array:
-        if len(self.segments) == 0:
-            return positions
         return self.base_of(positions >> SEGMENT_BITS) + (positions & (1 << SEGMENT_BITS) - 1)
 
     def to_positions(self, baskets: Array) -> Array:
@@ -58,7 +57,7 @@ def read_state(inputs: Inputs) -> Extent:
         if not found["fresh"]:
             raise storage.stale(name)
     storage.check_limit(found["items"], storage.MAX_ITEMS, "distinct items")
-    segments = np.array(found.get("segments", []), np.int64).reshape(-1, 2)
+    segments = np.array(found["segments"], np.int64).reshape(-1, 2)
     return Extent(name, found["baskets"], found["items"], segments[:, 0], offsets(segments[:, 1])[:-1])
 
 
@@ -83,6 +82,10 @@ def read_holders(inputs: Inputs, places: Array, extent: Extent) -> Lists:
         raise storage.damaged(extent.name, "a bitmap cannot be read") from None
     if found.values.max(initial=0) > max(extent.baskets - 1, 0):
         raise storage.damaged(extent.name, "a bitmap names a basket that does not exist")
+    if (
+        "version" not in inputs.facts["state"] and len(items) > item_count
+    ):  # Several of a source's values share an ancestor.
+        return holders_from_entries(found.owners, found.values, item_count, extent.baskets)
     return found
 
 
@@ -98,12 +101,6 @@ def _read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
         below, above = ancestors.value_parent_indices().to_numpy(), places[ancestors.flatten().to_numpy()]
         baskets = replace(baskets, ancestors=Lists.group(below, above, len(items)))
     return baskets
-
-
-def _constrain(baskets: Baskets, options: Options, labels: dict[str, Any], places: Array) -> Baskets:
-    roles = np.empty(len(baskets.roles) + 1, np.uint8)  # The extra slot takes the items too rare to be here.
-    roles[places[labels["id"] or []]] = item_roles(options, labels["item"] or [], labels["column"] or [])
-    return replace(baskets, roles=roles[:-1])
 
 
 def _deviations(variable: dict[str, Any], values: Array, gaps: Array) -> Array:
@@ -131,7 +128,7 @@ def select(baskets: Baskets, inputs: Inputs, extent: Extent) -> Groups:
     if "selection" not in inputs.tables:
         return Groups(baskets)
     selection = inputs.tables["selection"]
-    chosen = extent.to_baskets(selection["position"].to_numpy())
+    chosen = extent.to_baskets(selection["position"].to_numpy().astype(np.int64, copy=False))
     names, parts = [None], np.zeros(len(chosen), np.int32)
     if "groups" in inputs.facts:
         names, parts = inputs.facts["groups"] or [], selection["part"].to_numpy() - 1
@@ -142,14 +139,25 @@ def select(baskets: Baskets, inputs: Inputs, extent: Extent) -> Groups:
             variable, *inputs.numbers("selection", f"number_{number}", f"gap_{number}")
         )
     # Within each group, the baskets in their normal ranges come first.
-    members = Lists.group(2 * parts + deviations[chosen].any(axis=1), chosen, 2 * len(names))
+    order = np.argsort(chosen, kind="stable")
+    members = Lists.group((2 * parts + deviations[chosen].any(axis=1))[order], chosen[order], 2 * len(names))
     return Groups(replace(baskets, deviations=deviations), Lists(members.starts[::2], members.values), names)
 
 
-def load(inputs: Inputs, options: Options) -> Groups:
+class Loaded(NamedTuple):
+    groups: Groups
+    constraints: Constraints
+    places: Array  # For each item that the constraints know, its number in the baskets; -1 if too rare to be there.
+
+
+def load(inputs: Inputs, options: Options) -> Loaded:
     extent = read_state(inputs)
     places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
     baskets = _read_baskets(inputs, places, extent)
-    if options.is_constrained:
-        baskets = _constrain(baskets, options, json.loads(inputs.facts["labels"]), places)
-    return select(baskets, inputs, extent)
+    labels = json.loads(inputs.facts.get("labels", "{}"), parse_float=Decimal)
+    constraints = Constraints(options, labels.get("item") or [], labels.get("column") or [])
+    places = places[labels.get("id") or []]
+    baskets.roles[places[places >= 0]] = constraints.roles[places >= 0]
+    if inputs.facts["filter"] is None:  # Under WHERE, a source cannot tell a slip from an item that was filtered out.
+        constraints.check_sides()
+    return Loaded(select(baskets, inputs, extent), constraints, places)

@@ -1,6 +1,9 @@
 """The job behind every question: load the baskets, and run the miner on each group."""
 
 import json
+from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -8,8 +11,10 @@ import pyarrow as pa
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error, TooLarge
+from dbmine.kernels.compiler import Array
 from dbmine.miners import MINERS, Miner
-from dbmine.miners.options import Options
+from dbmine.miners.declaration import Columns
+from dbmine.miners.options import CONSTRAINTS, Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.itemsets import suggest_support
@@ -25,16 +30,57 @@ def _how_much(miner: Miner, baskets: Baskets, runner: Runner) -> Error:
     return Error(f"Say how much to mine: {best}set min_support or min_count.{suits}")
 
 
-def _why_empty(miner: Miner, options: Options) -> str | None:
+def _why_empty(miner: Miner, options: Options, baskets: int) -> str | None:
     """Only results that the user set no plain threshold for need explaining."""
     if options.significance is not None:
         return (
-            f"No rule passed the thresholds and the guard against chance (significance = {options.significance:g})."
-            " Try more baskets, coarser items or fewer constraints, or turn the guard off with significance = NULL."
+            f"In {baskets:,} baskets, no rule passed the thresholds and the guard against chance (significance ="
+            f" {options.significance:g}). Try more baskets, coarser items or fewer constraints, or turn the guard off"
+            " with significance = NULL."
         )
     if not miner.needs_support:
-        return "No rule meets the thresholds and constraints. Try loosening them."
+        return f"In {baskets:,} baskets, no rule meets the thresholds and constraints. Try loosening them."
     return None
+
+
+def _notices(
+    inputs: Inputs, loaded: loading.Loaded, held: Array, why_empty: Callable[[int], str | None] | None
+) -> list[str]:
+    """`held` flags the loaded items that the chosen baskets hold. `why_empty` is given when there is no row."""
+    groups, constraints, places = loaded
+    size = groups.whole.size if groups.members is None else len(groups.members.values)
+    notices = []
+    if skipped := inputs.facts["state"].get("skipped_rows"):
+        notices.append(f"Skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with no basket key.")
+    if size == 0:
+        condition = inputs.facts["filter"]
+        return [
+            *notices,
+            f"No basket meets the condition {condition}." if condition else "There are no baskets to mine.",
+        ]
+    present = np.append(held, True)[places]
+    notices += constraints.notices(present)
+    if why_empty and (side := constraints.empty_side(present)):
+        notices.append(f"There is no rule, because {side} allows none of the items in these {size:,} baskets.")
+    elif why_empty and (reason := why_empty(size)):
+        notices.append(reason)
+    return notices
+
+
+def _mine_group(miner: Miner, baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
+    try:
+        return miner.search(baskets, options, runner)
+    except TooLarge as error:
+        raise _in_group(error, baskets) from None
+
+
+def _in_group(error: TooLarge, baskets: Baskets) -> TooLarge:
+    if baskets.group is None:
+        return error
+    return TooLarge(
+        f"At the group {baskets.group}, of {baskets.size:,} baskets: {error} min_support is a share of each"
+        " group, so in a small one it may mean a single basket; min_count sets a floor for all."
+    )
 
 
 def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.StructArray:
@@ -44,28 +90,24 @@ def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.Struc
 def answer(inputs: Inputs) -> list[pa.StructArray]:
     """The miner's rows, in chunks, with items counted from 0."""
     miner, runner = MINERS[inputs.facts["miner"]], inputs.runner
-    options = miner.resolve(json.loads(inputs.facts["options"]))
+    given = json.loads(inputs.facts["options"])
+    given |= {name: json.loads(given[name], parse_float=Decimal) for name in CONSTRAINTS if given.get(name)}
+    options = miner.resolve(given)
     results: list[pa.StructArray] = []
     room = options.max_results
     with progress_bar("Mining") as runner.report:
-        groups = loading.load(inputs, options)
-        for number, baskets in enumerate(groups.each(runner), 1):
+        loaded = loading.load(inputs, options)
+        whole = loaded.groups.whole
+        held = np.zeros(len(whole.holders), bool)
+        for number, baskets in enumerate(loaded.groups.each(runner), 1):
             if miner.needs_support and not options.has_support and options.top_k is None:
-                raise _how_much(miner, groups.whole if baskets.group else baskets, runner)
-            try:
-                chunks = [as_rows(miner, columns, number) for columns in miner.search(baskets, options, runner)]
-                if (room := room - sum(map(len, chunks))) < 0:
-                    raise TooLarge(limits.too_many(options, miner.noun))
-            except TooLarge as error:
-                if baskets.group is None:
-                    raise
-                raise TooLarge(
-                    f"At the group {baskets.group}, of {baskets.size:,} baskets: {error} min_support is a share of each"
-                    " group, so in a small one it may mean a single basket; min_count sets a floor for all."
-                ) from None
+                raise _how_much(miner, whole if baskets.group else baskets, runner)
+            held |= baskets.counts > 0
+            chunks = [as_rows(miner, columns, number) for columns in _mine_group(miner, baskets, options, runner)]
+            if (room := room - sum(map(len, chunks))) < 0:
+                raise _in_group(TooLarge(limits.too_many(options, miner.noun)), baskets)
             results += filter(len, chunks)
-    if not results and (reason := _why_empty(miner, options)):
-        inputs.listener.notices.append(reason)
+    inputs.listener.notices += _notices(inputs, loaded, held, None if results else partial(_why_empty, miner, options))
     return results
 
 

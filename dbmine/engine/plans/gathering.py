@@ -1,45 +1,16 @@
 """The SQL that gathers what a UDF needs, from a stored index or straight from a source."""
 
+import json
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from dbmine.engine.plans.calls import as_lists, job_rows, unnested
 from dbmine.index import definition, storage
 from dbmine.index.storage import Index
 from dbmine.language.syntax import Source
-from dbmine.runtime.listener import TOKEN, IndexUse, Listener
-from dbmine.runtime.sqltext import Name, commas, literal, quote, template
-from dbmine.sources.items import ItemQueries, hierarchy_rows
+from dbmine.runtime import types
+from dbmine.runtime.sqltext import Name, literal, quote, template
+from dbmine.sources.items import ItemQueries, WideRules, hierarchy_rows
 from dbmine.sources.rows import SourceRows
-
-
-class Plan(NamedTuple):
-    query: str
-    uses: IndexUse | None = None
-
-    def signed(self, listener: Listener) -> str:
-        """The query, with its UDFs reporting to `listener`."""
-        listener.planned = True
-        listener.indexes += [self.uses] if self.uses else []
-        return listener.sign(self.query)
-
-
-def job_rows(job: str, facts: dict[str, str], tables: dict[str, str], source: str = "") -> str:
-    """A query for one row, whose dbmine_found lists a job's rows. `facts` may use, and pass on, `source`'s columns.
-
-    A UDF cannot query its own connection, so each table travels as an argument: a struct with a list per column.
-    """
-    facts = facts | {"threads": "current_setting('threads')"}
-    # DuckDB's time to order a cross join doubles with each table, so the small inputs are joined apart.
-    small = f"SELECT {{{commas(f'{literal(name)}: {sql}' for name, sql in facts.items())}}} AS dbmine_facts"
-    small += f", * FROM {source}" if source else ""
-    packed = [f"(SELECT list(COLUMNS(*)) FROM ({query})) AS dbmine_{name}_lists" for name, query in tables.items()]
-    large = "{" + commas(f"'{name}': dbmine_{name}_lists" for name in tables) + "}" if tables else "NULL"
-    call = f"dbmine_{job}({TOKEN}, '{job}', dbmine_facts, {large})"
-    return f"SELECT dbmine_small.*, {call} AS dbmine_found FROM {commas([*packed, f'({small}) AS dbmine_small'])}"
-
-
-def unnested(rows: str, *kept: str) -> str:
-    return f"SELECT {commas([*kept, 'unnest(dbmine_found, max_depth := 2)'])} FROM ({rows})"
 
 
 @dataclass(frozen=True)
@@ -79,30 +50,52 @@ def from_index(name: Name, snapshot: bool, uses_baskets: bool) -> Gathering:
     )
 
 
+def _wide_items(source_rows: SourceRows) -> str:
+    """A row for each item of dbmine_rows, with its bitmap."""
+    rows = source_rows.placed("dbmine_rows", "dbmine_baskets")
+    if source_rows.is_row_per_basket:
+        rows = "(SELECT (dbmine_key_0 - 1)::INTEGER AS dbmine_position, dbmine_value FROM dbmine_rows)"
+    cells = template("steps/wide_cells", rows=rows, plain=types.PLAIN)
+    kinds = "SELECT typeof(first(COLUMNS(*))) FROM (SELECT unnest(dbmine_value) FROM dbmine_rows LIMIT 0)"
+    facts = {
+        "rules": literal(json.dumps(WideRules.of(source_rows.shape)._asdict())),
+        "types": f"(SELECT dbmine_types FROM ({kinds}) AS dbmine_types)",
+    }
+    return unnested(job_rows("itemise", facts, {"cells": as_lists(cells)}))
+
+
 def from_source(source: Source, source_rows: SourceRows, condition: str | None) -> Gathering:
     hierarchy = source_rows.shape.hierarchy
     item_queries = ItemQueries(source_rows, "dbmine_hierarchy" if hierarchy else None)
-    cells = item_queries.cells("dbmine_rows")
     steps = {} if source.name else {"dbmine_source": f"FROM {source.sql}"}
     name = source.name or ("dbmine_source",)
     steps["dbmine_rows"] = "FROM " + source_rows.keyed(f"({source_rows.rows(quote(*name), condition)})")
     if hierarchy:
         steps["dbmine_hierarchy"] = hierarchy_rows(hierarchy)
+    steps["dbmine_baskets"] = (source_rows.rows_as_baskets if source_rows.is_row_per_basket else source_rows.baskets)(
+        "dbmine_rows"
+    )
+    leaves, holders = (
+        item_queries.leaves("dbmine_rows"),
+        item_queries.entries("dbmine_rows", "dbmine_baskets", "dbmine_wanted"),
+    )
     if source_rows.shape.wide:
-        steps["dbmine_cells"], cells = cells, "FROM dbmine_cells"
-    steps["dbmine_baskets"] = source_rows.baskets("dbmine_rows")
-    steps |= item_queries.dictionary("dbmine_rows", f"({cells})")
+        steps["dbmine_cells"] = _wide_items(source_rows)
+        leaves = "SELECT * EXCLUDE (bitmap) FROM dbmine_cells"
+        holders = f"""SELECT id, 0 AS segment, count, bitmap
+            FROM dbmine_cells JOIN ({item_queries.codes("dbmine_wanted")}) USING (dbmine_value)"""
+    steps |= item_queries.dictionary(leaves)
     steps["dbmine_items"] = item_queries.items(item_queries.cell_counts)
-    entries = item_queries.entries(f"({cells})", "dbmine_baskets", "dbmine_wanted")
     steps["dbmine_size"] = "SELECT count(*) AS baskets FROM dbmine_baskets"
     state = f"""{{
-        'name': {literal(list(name))}, 'baskets': baskets, 'items': items,
+        'name': {literal(list(name))}, 'baskets': baskets, 'items': items, 'segments': [[0, baskets]],
+        'skipped_rows': (SELECT count(*) FROM dbmine_rows WHERE NOT ({source_rows.has_key})),
         'problem': coalesce({source_rows.variation("dbmine_baskets")}, {item_queries.cycle})
     }}"""
     return Gathering(
         steps,
         state=f"(SELECT {state} AS state FROM dbmine_size, (SELECT count(*) AS items FROM dbmine_items))",
         items="dbmine_items",
-        holders=entries,
+        holders=holders,
         baskets=f"({source_rows.named_baskets('dbmine_baskets')})",
     )

@@ -3,78 +3,79 @@
 from collections.abc import Callable
 
 from dbmine.engine.plans import gathering
-from dbmine.engine.plans.gathering import Gathering, Plan, job_rows, unnested
-from dbmine.engine.plans.mining import measures, result_names
+from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested, with_columns
+from dbmine.engine.plans.gathering import Gathering
+from dbmine.engine.plans.given import (
+    GIVEN_AS_KNOWN,
+    NEGATIONS,
+    SIDES,
+    GivenRules,
+    check_columns,
+    counted_columns,
+    mentions,
+)
+from dbmine.engine.plans.mining import measures
 from dbmine.engine.plans.selection import Selection
 from dbmine.errors import Error
+from dbmine.index.storage import Index
 from dbmine.language.arguments import Arguments
-from dbmine.miners import MINERS
+from dbmine.language.syntax import Expression
 from dbmine.runtime.listener import IndexUse
 from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
 from dbmine.sources.textfiles import check_separator
 
-_SIDES = ("antecedent", "consequent")
-_NEGATIONS = ("antecedent_negated", "consequent_negated")
+MAX_FILE_BYTES = 2_000_000_000  # They travel in one Arrow array.
 
 
-# A given item in the type of the known ones; NULL if the cast would round it, as 1.4 to 1.
-_CAST = "TRY(cast_to_type(given.item, known.item))"
-_GIVEN_AS_KNOWN = f"""CASE
-    WHEN typeof(known.item) = 'VARCHAR' OR typeof(given.item) = typeof(known.item) THEN {_CAST}
-    WHEN coalesce(TRY_CAST(given.item::VARCHAR AS DOUBLE) = TRY_CAST({_CAST}::VARCHAR AS DOUBLE), true) THEN {_CAST}
-END"""
-
-
-def _table(arguments: Arguments, argument: str, *columns: str) -> str:
-    """A user's table, and a NULL column. Naming the columns needed makes DuckDB say which table lacks which."""
-    alias = quote(arguments.name(argument)[-1])
-    needed = commas(f"{alias}.{quote(column)}" for column in columns)
-    return f"(SELECT *, NULL AS dbmine_none FROM {arguments.table(argument)} AS {alias} WHERE typeof(({needed})) > '')"
-
-
-def _optional(column: str) -> str:
-    """A column that a table may lack. The table must have a NULL column named dbmine_none."""
-    return f"coalesce(*COLUMNS(lambda name: lower(name) IN ('{column}', 'dbmine_none')))"
-
-
-def _negations() -> str:
-    return commas(f"coalesce({_optional(column)}::BOOLEAN, false) AS dbmine_{column}" for column in _NEGATIONS)
-
-
-def _mentions(*columns: str) -> str:
-    rule = "dbmine_rule::INTEGER AS rule"
-    selects = (
-        f"SELECT {rule}, {side} AS side, unnest(coalesce({column}, [NULL])) AS item FROM dbmine_rules"
-        for side, column in enumerate(columns)
-    )
-    return " UNION ALL ".join(selects)
-
-
-def _numbered_rules(arguments: Arguments) -> str:
-    rules = _table(arguments, "rules", *_SIDES)
-    return f"SELECT row_number() OVER () - 1 AS dbmine_rule, {_negations()}, * EXCLUDE (dbmine_none) FROM {rules}"
-
-
-def _rule_columns() -> list[str]:
-    """The counts and measures of every kind of rule."""
-    results = [names for names in map(result_names, MINERS.values()) if "antecedent" in names]
-    return sorted({name for names in results for name in names} - {*_SIDES, *_NEGATIONS})
-
-
-def _looking_up(job: str, data: Gathering, rules: str, sides: tuple[str, ...], selection: Selection) -> dict[str, str]:
-    """Steps that pass the rules' items and those items' baskets to a job, and end in its rows."""
-    facts = {"state": data.state, "rules": "(SELECT count(*) FROM dbmine_rules)", **selection.facts}
-    if job == "matches" and len(sides) == 2:
-        facts["negated"] = "(SELECT bool_or(dbmine_antecedent_negated OR dbmine_consequent_negated) FROM dbmine_rules)"
-    tables = {"mentions": "FROM dbmine_mentions", "holders": data.holders, **selection.tables}
-    return data.steps | {
-        "dbmine_rules": rules,
+def _looking_up(
+    job: str, data: Gathering, sides: tuple[str, ...], facts: dict[str, str], tables: dict[str, str]
+) -> dict[str, str]:
+    """Steps that pass the items of dbmine_rules and those items' baskets to a job, and end in its rows."""
+    facts = facts | {"state": data.state, "rules": "(SELECT count(*) FROM dbmine_rules)"}
+    tables = tables | {"mentions": "FROM dbmine_mentions", "holders": data.holders}
+    return {
         "dbmine_mentions": template(
-            "steps/mentions", mentions=_mentions(*sides), items=data.items, given_as_known=_GIVEN_AS_KNOWN
+            "steps/mentions", mentions=mentions(*sides), items=data.items, given_as_known=GIVEN_AS_KNOWN
         ),
         "dbmine_wanted": f"FROM {data.items} WHERE id IN (SELECT id FROM dbmine_mentions)",
-        "dbmine_found": unnested(job_rows(job, facts, tables)),
+        "dbmine_found": unnested(job_rows(job, facts, {name: as_lists(query) for name, query in tables.items()})),
     }
+
+
+def _ask_for_columns(arguments: Arguments) -> Plan:
+    """Plan again once the columns of the rules and of the index's baskets are known."""
+    name = arguments.name("index")
+    # The definition is bound first, so that a missing index is reported under its plainest name.
+    baskets = f"(SELECT basket.* FROM (SELECT 1 FROM {Index(name)['index']}), {Index(name)['baskets']} AS basket)"
+    return Plan(with_columns(arguments.values, arguments.table("rules"), baskets), IndexUse(name, arguments.snapshot))
+
+
+def _apply_rules(job: str, arguments: Arguments, **facts: str) -> tuple[dict[str, str], Selection]:
+    """Steps that end in the job's rows, with each rule taken in its own group of the chosen baskets."""
+    name, baskets = arguments.name("index"), Index(arguments.name("index"))["baskets"]
+    columns, (_, key, *kept) = arguments.columns
+    rules, own, ours = GivenRules(arguments, columns, [key, *kept]), [], ["dbmine_rule"]
+    known = f"(SELECT first(COLUMNS(*)) FROM (FROM {baskets} LIMIT 0)) AS known"  # A row of NULLs, for their types.
+    for group in rules.groups:
+        column = quote(group)
+        applies = f"(SELECT {rules.names_group(group, f'known.{column}')} FROM {known})"
+        if group.lower() == key.lower():  # A whole key is no group, though part of one may be.
+            applies += f" AND (SELECT count(DISTINCT {column}) < count(*) FROM {baskets})"
+        own.append(Expression(f"CASE WHEN {applies} THEN {column} END", alias=group))
+        ours.append(f"CASE WHEN {applies} THEN TRY(cast_to_type(given.{column}, known.{column})) END AS {column}")
+    selection = Selection(arguments.filter, (*arguments.per, *own))
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection) or job == "matches")
+    steps = data.steps | selection.steps(baskets, name[-1])
+    steps["dbmine_rules"] = f"SELECT row_number() OVER () - 1 AS dbmine_rule, * FROM ({rules.rows})"
+    tables = selection.tables
+    if own:
+        same = " AND ".join(
+            f"groups.part.{quote(group.name)} IS NOT DISTINCT FROM rule.{quote(group.name)}" for group in own
+        )
+        tables["tasks"] = f"""SELECT groups.number AS part, dbmine_rule AS rule FROM dbmine_groups AS groups
+            JOIN (SELECT {commas(ours)} FROM dbmine_rules AS given, {known}) AS rule ON {same}"""
+    facts |= selection.facts | {"problem": rules.mixed_groups("the index does not KEEP")}
+    return steps | _looking_up(job, data, SIDES, facts, tables), selection
 
 
 def plan_index_items(arguments: Arguments) -> Plan:
@@ -86,63 +87,87 @@ def plan_index_items(arguments: Arguments) -> Plan:
     return Plan(with_steps(data.steps, query), IndexUse(name, arguments.snapshot))
 
 
-def _matches(arguments: Arguments, rules: str, sides: tuple[str, ...], columns: str) -> Plan:
-    name = arguments.name("index")
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=True)
-    query = f"""SELECT {columns} basket.* EXCLUDE (dbmine_position)
-        FROM dbmine_found AS found
-        JOIN {data.baskets} AS basket ON dbmine_position = found.position
-        {"JOIN dbmine_rules AS rule ON dbmine_rule = found.rule" * bool(columns)}"""
-    return Plan(
-        with_steps(_looking_up("matches", data, rules, sides, Selection()), query),
-        IndexUse(name, arguments.snapshot),
-    )
+def _with_baskets(arguments: Arguments, steps: dict[str, str], columns: str, uses: IndexUse) -> Plan:
+    baskets = Index(arguments.name("index"))["baskets"]
+    rules = "JOIN dbmine_rules AS rule ON dbmine_rule = found.rule" if columns else ""
+    return Plan(with_steps(steps, template("steps/matches", columns=columns, baskets=baskets, rules=rules)), uses)
 
 
 def plan_matching_baskets(arguments: Arguments) -> Plan:
-    return _matches(arguments, "SELECT 0 AS dbmine_rule, * FROM dbmine_itemset", ("dbmine_items",), "")
+    name = arguments.name("index")
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=True)
+    steps = data.steps | {"dbmine_rules": "SELECT 0 AS dbmine_rule, * FROM dbmine_itemset"}
+    steps |= _looking_up("matches", data, ("dbmine_items",), {}, {})
+    return _with_baskets(arguments, steps, "", IndexUse(name, arguments.snapshot))
 
 
 def plan_rule_baskets(arguments: Arguments) -> Plan:
+    if not arguments.columns:
+        return _ask_for_columns(arguments)
+    if arguments.per:
+        raise Error("In rule_baskets, per can only be [], which takes each rule out of its group.")
+    negated = "(SELECT bool_or(dbmine_antecedent_negated OR dbmine_consequent_negated) FROM dbmine_rules)"
+    steps, selection = _apply_rules("matches", arguments, negated=negated)
     own = "rule.* EXCLUDE (dbmine_rule, dbmine_antecedent_negated, dbmine_consequent_negated)"
-    return _matches(arguments, _numbered_rules(arguments), _SIDES, f"dbmine_rule + 1 AS rule_number, {own},")
+    columns = f"dbmine_rule + 1 AS rule_number, {own},"
+    return _with_baskets(
+        arguments, steps, columns, IndexUse(arguments.name("index"), arguments.snapshot, selection.text)
+    )
 
 
 def plan_evaluate_rules(arguments: Arguments) -> Plan:
-    name, selection = arguments.name("index"), Selection(arguments.filter, arguments.per)
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection))
-    lookup = _looking_up("counts", data, _numbered_rules(arguments), _SIDES, selection)
+    if not arguments.columns:
+        return _ask_for_columns(arguments)
+    steps, selection = _apply_rules("counts", arguments)
+    per = Selection(per=arguments.per).per_columns((*SIDES, *NEGATIONS, *counted_columns()))
     # The table's own counts and measures describe other data, so only its other columns are passed on.
-    outdated = [*_rule_columns(), *(group.name.lower() for group in selection.per)]
+    outdated = {*counted_columns(), *(group.name.lower() for group in arguments.per)}
+    passed_on = [f"dbmine_given.{quote(name)}" for name in arguments.columns[0] if name.lower() not in outdated]
     query = template(
         "steps/evaluated",
-        per="".join(f"{column}, " for column in selection.per_columns((*_SIDES, *_NEGATIONS, *_rule_columns()))),
+        columns=commas([*per, *passed_on, measures(may_be_zero=True)]),
         parts=selection.parts,
-        outdated=literal(outdated),
-        measures=measures(may_be_zero=True),
+        # With no per, a rule whose own group has no basket is still listed.
+        join="JOIN" if per else "LEFT JOIN",
+        order="part ASC, dbmine_rule ASC" if per else "dbmine_rule ASC",
     )
-    return Plan(
-        with_steps(data.steps | selection.steps(data.baskets, name[-1]) | lookup, query),
-        IndexUse(name, arguments.snapshot, selection.text),
-    )
+    return Plan(with_steps(steps, query), IndexUse(arguments.name("index"), arguments.snapshot, selection.text))
 
 
 def plan_recommend(arguments: Arguments) -> Plan:
-    facts = {name: f"(SELECT count(*) FROM dbmine_{name})" for name in ("rules", "carts", "names")}
-    tables = {
-        "mentions": "SELECT rule, side, id FROM dbmine_mentions JOIN dbmine_names USING (item)",
-        "contents": "FROM dbmine_contents",
-    }
+    if not arguments.columns:
+        return Plan(with_columns(arguments.values, arguments.table("rules"), arguments.table("carts")))
+    columns, cart_columns = arguments.columns
+    rules = GivenRules(arguments, columns, [name for name in cart_columns if name.lower() not in ("basket", "items")])
+    check_columns(arguments, "rules", columns, arguments.text("rank_by"))
+    check_columns(arguments, "carts", cart_columns, "basket", "items")
+    if arguments.per:
+        raise Error("In recommend, per can only be [], which takes each rule out of its group.")
+    # A group takes part as one more item, which its carts hold and its rules require.
+    fields = ["0"] + [
+        f"CASE WHEN {rules.names_group(name, quote(name))} THEN {quote(name)}::VARCHAR END" for name in rules.groups
+    ]
+    ancestors = ""
+    if arguments.values["index"] is not None:
+        known = f"index_items({literal(arguments.text('index'))}, {arguments.snapshot})"
+        ancestors = f"""UNION ALL SELECT dbmine_cart, unnest(ancestors)
+            FROM dbmine_held AS given JOIN {known} AS known ON known.item = {GIVEN_AS_KNOWN}"""
+    facts = {name: f"(SELECT count(*) FROM dbmine_{name})" for name in ("rules", "carts", "names", "groups")}
+    facts |= {"options": "options", "problem": rules.mixed_groups("the carts lack")}
+    tables = {name: as_lists(f"FROM dbmine_{name}") for name in ("wants", "contents")}
     query = template(
         "steps/recommend",
-        picks=unnested(job_rows("recommend", facts | {"options": "options"}, tables, "dbmine_options")),
-        rules=_table(arguments, "rules", *_SIDES, arguments.text("rank_by")),
-        carts=_table(arguments, "carts", "basket", "items"),
-        given_as_known=_GIVEN_AS_KNOWN,
+        rules=rules.rows,
+        carts=arguments.table("carts"),
         rank_by=quote(arguments.text("rank_by")),
-        count=_optional("count"),
-        negations=_negations(),
-        mentions=_mentions(*_SIDES),
+        count=rules.optional("count", "NULL"),
+        effect=rules.optional("context_effect", "''"),
+        group=f"row({commas(fields)})",
+        grouped=bool(rules.groups),
+        mentions=mentions(*SIDES),
+        ancestors=ancestors,
+        given_as_known=GIVEN_AS_KNOWN,
+        picks=unnested(job_rows("recommend", facts, tables, "dbmine_options")),
     )
     return Plan(query)
 
@@ -152,12 +177,12 @@ def plan_read_baskets(arguments: Arguments) -> Plan:
     if not isinstance(header, bool):
         raise Error(f"header must be true or false, not {header!r}.")
     paths = list(arguments.names("path")) or [arguments.text("path")]
-    facts = {"separator": separator, "encoding": arguments.text("encoding"), "header": header, "paths": paths}
+    how = {"separator": separator, "encoding": arguments.text("encoding"), "header": header, "paths": paths}
     # DuckDB reads the bytes, so its rules on file access, globs and remote storage all apply.
-    files = f"SELECT filename, content FROM read_blob({literal(paths)})"
-    return Plan(
-        unnested(job_rows("split_baskets", {name: literal(value) for name, value in facts.items()}, {"files": files}))
-    )
+    size = f"(SELECT sum(size) FROM read_blob({literal(paths)}))"
+    files = f"SELECT filename, content FROM read_blob({literal(paths)}) WHERE {size} <= {MAX_FILE_BYTES}"
+    facts = {name: literal(value) for name, value in how.items()} | {"too_large": f"{size} > {MAX_FILE_BYTES}"}
+    return Plan(unnested(job_rows("split_baskets", facts, {"files": as_lists(files)})))
 
 
 PLANNERS: dict[str, Callable[[Arguments], Plan]] = {

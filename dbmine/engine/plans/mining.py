@@ -4,7 +4,8 @@ from functools import cache
 from string import Template
 
 from dbmine.engine.plans import gathering
-from dbmine.engine.plans.gathering import Gathering, Plan, job_rows, unnested
+from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested
+from dbmine.engine.plans.gathering import Gathering
 from dbmine.engine.plans.selection import Selection
 from dbmine.errors import Error
 from dbmine.language.expressions import column_names
@@ -24,7 +25,8 @@ def options_json(values: dict[str, str]) -> str:
     def value(name: str, sql: str) -> str:
         # list() over no rows is a typed NULL, which must allow no item rather than lift the constraint.
         emptied = f"""coalesce(to_json({sql}), CASE WHEN typeof({sql}) != '"NULL"' THEN '[]'::JSON END)"""
-        return emptied if name in CONSTRAINTS else sql
+        # As text, since JSON inside JSON would round long decimals.
+        return f"{emptied}::VARCHAR" if name in CONSTRAINTS else sql
 
     return f"to_json({{{commas(f'{literal(name)}: {value(name, sql)}' for name, sql in values.items())}}})"
 
@@ -76,6 +78,7 @@ def plan_question(question: Question, ahead: bool = False) -> Plan:
     common = "" if selection else f", {template('steps/least_count')} WHERE count >= least"
     steps["dbmine_wanted"] = f"SELECT id, item, count, column_name, low, ancestors FROM {data.items}{common}"
     facts = {"miner": literal(question.miner.name), "options": "options", "state": data.state, **selection.facts}
+    facts["filter"] = literal(question.filter)
     if not ahead or question.options.keys() & CONSTRAINTS:
         facts["labels"] = template("steps/constraint_labels", items=data.items)
     tables = {"items": "SELECT * EXCLUDE (item) FROM dbmine_wanted", **selection.tables}
@@ -84,7 +87,12 @@ def plan_question(question: Question, ahead: bool = False) -> Plan:
     header = f"""(
         SELECT list(item ORDER BY id ASC) AS dbmine_names, {selection.parts} AS dbmine_parts FROM dbmine_wanted
     ), dbmine_options"""
-    rows = job_rows("hand_over" if ahead else question.miner.function, facts, tables, header)
+    rows = job_rows(
+        "hand_over" if ahead else question.miner.function,
+        facts,
+        {name: as_lists(query) for name, query in tables.items()},
+        header,
+    )
     if ahead:
         query = f"SELECT dbmine_names, dbmine_parts, dbmine_found FROM ({rows})"
     else:

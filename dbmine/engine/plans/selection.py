@@ -7,10 +7,16 @@ from dataclasses import dataclass
 from dbmine.errors import Error
 from dbmine.language.expressions import is_aggregate
 from dbmine.language.syntax import Expression, Range
-from dbmine.runtime.sqltext import commas, literal, quote, template
+from dbmine.runtime.sqltext import commas, literal, quote, split_name, template
 
 # DuckDB names a table when it lacks a column, so on a plain connection this alias is the advice.
 _KEPT = quote("kept columns (add others with KEEP)")
+
+
+def _qualified(expression: Expression, table: str) -> str:
+    """A bare column gets its table's name, so that it cannot be taken from the query around."""
+    is_bare = expression.column and len(split_name(expression.sql)) == 1
+    return f"{table}.{quote(expression.column or '')}" if is_bare else expression.sql
 
 
 @dataclass(frozen=True)
@@ -38,11 +44,10 @@ class Selection:
             raise Error(f"CONTEXT has a value per basket, so {sql} must be kept first: KEEP ({sql} AS name).")
         kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in self.context_sql) else _KEPT
         if self.per:
-            fields = commas(f"{quote(group.name)} := {kept}.{group.sql}" for group in self.per)
+            fields = commas(f"{quote(group.name)} := {_qualified(group, kept)}" for group in self.per)
             columns.append(f"struct_pack({fields}) AS part")
         for number, limits in enumerate(self.context):
-            column = limits.value.column
-            value = f"{kept}.{quote(column)}" if column and "." not in limits.value.sql else limits.value.sql
+            value = _qualified(limits.value, kept)
             columns += [
                 f"{value} AS value_{number}",
                 f"{limits.low} AS low_{number}",
@@ -72,7 +77,7 @@ class Selection:
         facts = {}
         if self.per:
             names = commas(
-                f"{literal(group.name + ' = ')} || coalesce(part.{quote(group.name)}::VARCHAR, 'NULL')"
+                f"{literal(group.name + ' = ')} || coalesce(dbmine_groups.part.{quote(group.name)}::VARCHAR, 'NULL')"
                 for group in self.per
             )
             facts["groups"] = f"(SELECT list(concat_ws(', ', {names}) ORDER BY number ASC) FROM dbmine_groups)"

@@ -42,7 +42,7 @@ def _plotting_library() -> str:
 
 def report(rules: Any, path: str | os.PathLike[str] | None = None, *, title: str = "Association rules") -> Report:
     """Draw rules from a DuckDB relation or a pandas, Polars or Arrow frame, and save the page if given a path."""
-    library, data = _plotting_library(), page_data(rules)
+    data, library = page_data(rules), _plotting_library()
     page, style, script = (
         resources.files(__name__).joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
     )

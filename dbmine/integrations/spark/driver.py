@@ -1,20 +1,24 @@
 """What runs on the driver: it sees item counts and the tree of itemsets, never a basket."""
 
 import math
+import operator
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import reduce
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 from pyspark import StorageLevel
+from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from dbmine.engine.jobs.mining import as_rows
 from dbmine.engine.prefetch import Answer
-from dbmine.errors import Error, TooLarge, nearest
+from dbmine.errors import Error, Notice, TooLarge, nearest
 from dbmine.index import storage
 from dbmine.integrations.spark import workers
 from dbmine.kernels.compiler import Array
@@ -23,7 +27,7 @@ from dbmine.language.syntax import Question, Shape
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
-from dbmine.miners.search.constraints import item_roles
+from dbmine.miners.search.constraints import Constraints
 from dbmine.miners.search.itemsets import list_tree
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.rules import rules_of_tree
@@ -33,6 +37,7 @@ from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import split_name
 
 SHARD_ENTRIES = 20_000_000  # A shard receives up to a basket's length times this many.
+SHUFFLE_WIDTH = 200  # Spark's default.
 _ITEM_TYPES = (types.StringType, types.IntegralType, types.DateType, types.DecimalType, types.BooleanType)
 
 
@@ -54,6 +59,16 @@ def _basket_lists(frame: DataFrame, shape: Shape | None) -> DataFrame:
         kind = kind.elementType
     if not isinstance(kind, _ITEM_TYPES):
         raise Error(f"Items of type {kind.simpleString()} cannot be mined on Spark. Cast them to strings or integers.")
+    if (collation := getattr(kind, "collation", "UTF8_BINARY")) != "UTF8_BINARY":
+        raise Error(
+            f"The items have the collation {collation}, and dbmine compares them byte for byte on Spark."
+            " Give each item one spelling, as with collate(lower(item), 'UTF8_BINARY')."
+        )
+    may_lack_key = keys and any(field.nullable for field in frame.select(*keys).schema)
+    if may_lack_key and (skipped := frame.where(reduce(operator.or_, (key.isNull() for key in keys))).count()):
+        warnings.warn(
+            f"Skipped {skipped:,} {'row' if skipped == 1 else 'rows'} with no basket key.", Notice, stacklevel=5
+        )
     for key in keys:
         frame = frame.where(key.isNotNull())
     if not keys:
@@ -64,10 +79,14 @@ def _basket_lists(frame: DataFrame, shape: Shape | None) -> DataFrame:
 
 @contextmanager
 def _persisted(frame: DataFrame) -> Iterator[DataFrame]:
+    """Serverless Spark refuses to cache, and then computes the frame each time that it is read."""
+    with suppress(PySparkException):
+        frame.persist(StorageLevel.MEMORY_AND_DISK)
     try:
-        yield frame.persist(StorageLevel.MEMORY_AND_DISK)
+        yield frame
     finally:
-        frame.unpersist()
+        with suppress(PySparkException):
+            frame.unpersist()
 
 
 def _count_items(packed: DataFrame, floor: int, every_item: bool) -> pa.Table:
@@ -121,7 +140,11 @@ def mine(
         names, counts = table["item"].combine_chunks(), table["count"].to_numpy()
         baskets = Baskets.of(0, Lists.empty(len(names)))
         if options.is_constrained:
-            baskets = replace(baskets, roles=item_roles(options, names.to_pylist(), [None] * len(names)))
+            constraints = Constraints(options, names.to_pylist(), [])
+            constraints.check_sides()
+            for notice in constraints.notices(counts > 0):
+                warnings.warn(notice, Notice, stacklevel=4)
+            baskets = replace(baskets, roles=constraints.roles)
         thresholds = limits.make_thresholds(options, size, len(names))
         floors = thresholds.floors[: 2 if options.max_length == 1 else None]
         order = rank_order(counts, (counts >= floors[-1 if miner == "itemsets" else 2]) & (baskets.roles > 0))
@@ -148,5 +171,6 @@ def _cores(frame: DataFrame) -> int:
     """Spark Connect does not expose the cluster, so there the shuffle's width stands in."""
     spark = frame.sparkSession
     if type(spark).__module__.startswith("pyspark.sql.connect"):
-        return int(spark.conf.get("spark.sql.shuffle.partitions") or 1)
+        width = spark.conf.get("spark.sql.shuffle.partitions") or ""
+        return int(width) if width.isdigit() else SHUFFLE_WIDTH  # Databricks says "auto".
     return spark.sparkContext.defaultParallelism

@@ -108,7 +108,8 @@ class Sharding:
             grown |= {"nodes": len(nodes), "sizes": subtrees[owned].tobytes(), "tree": nodes.tobytes()}
         except TooLarge as error:  # Raised, it would make Spark try the task again.
             grown["error"] = str(error)
-        binary = [(name, pa.binary()) for name in ("sizes", "tree")]
-        return pa.Table.from_pylist(
-            [grown], pa.schema([("shard", pa.int32()), ("nodes", pa.int64()), *binary, ("error", pa.string())])
-        )
+        # Spark insists on the width of offsets that it used itself, which follows a setting.
+        is_large = dealt["sizes"].type == pa.large_binary()
+        binary, text = (pa.large_binary(), pa.large_string()) if is_large else (pa.binary(), pa.string())
+        schema = {"shard": pa.int32(), "nodes": pa.int64(), "sizes": binary, "tree": binary, "error": text}
+        return pa.Table.from_pylist([grown], pa.schema(schema))

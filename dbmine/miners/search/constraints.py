@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,42 +10,81 @@ import numpy as np
 from dbmine.errors import Error, nearest
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT
-from dbmine.miners.options import Options
+from dbmine.miners.options import CONSTRAINTS, Options
+
+SIDES = CONSTRAINTS[:2]
+MOST_SHOWN = 5
 
 
 def _spelling(item: Any) -> str:
     """One text for an item, whether it is given as a number, a date or a string."""
-    item = int(item) if isinstance(item, float) and item.is_integer() else item
-    return json.dumps(item) if isinstance(item, bool | list | dict | None) else str(item)
+    if isinstance(item, float | Decimal) and (number := Decimal(str(item))).is_finite():
+        digits = format(number + 0 if number == 0 else number, "f")
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
+    if isinstance(item, list | dict):
+        return repr([_spelling(part) for part in (item.values() if isinstance(item, dict) else item)])
+    return json.dumps(item) if isinstance(item, bool | None) else str(item)
 
 
-def item_roles(options: Options, items: Sequence[Any], columns: Sequence[str | None]) -> Array:
-    """The sides that each item may stand on. A wide table's column stands for all of its items."""
-    by_item = {_spelling(item): [place] for place, item in enumerate(items)}
-    for place, item in enumerate(items):
-        # JSON writes a FLOAT with a DOUBLE's digits.
-        if isinstance(item, float) and abs(item) < 1e38 and float(np.float32(item)) == item:
-            by_item.setdefault(str(np.float32(item)), [place])
-    by_column: dict[str, list[int]] = {}
-    for place, column in enumerate(columns):
-        if column is not None:
-            by_column.setdefault(column.lower(), []).append(place)
+class Constraints:
+    """The items that each name in the options stands for. A wide table's column stands for all of its items."""
 
-    def listed(option: str) -> Array:
-        chosen = np.zeros(len(items), bool)
-        for item in getattr(options, option):
-            text = _spelling(item)
-            places = by_item.get(text) or by_column.get(text.lower())
-            if places is None and items:
-                known = [*by_item, *filter(None, set(columns))]
-                raise Error(f"{option} names {item!r}, which is not an item.{nearest(text, known)}")
-            chosen[places or []] = True
-        return chosen
+    def __init__(self, options: Options, items: Sequence[Any], columns: Sequence[str | None]) -> None:
+        self.size = len(items)
+        self._by_item = {item if isinstance(item, str) else _spelling(item): place for place, item in enumerate(items)}
+        for place, item in enumerate(items if items and isinstance(items[0], Decimal) else ()):
+            # JSON writes a FLOAT with a DOUBLE's digits.
+            if abs(item) < 1e38 and float(single := np.float32(item)) == float(item):
+                self._by_item.setdefault(_spelling(Decimal(str(single))), place)
+        self._by_column: dict[str, list[int]] = {}
+        for place, column in enumerate(columns):
+            if column is not None:
+                self._by_column.setdefault(column.lower(), []).append(place)
+        given = {option: getattr(options, option) for option in CONSTRAINTS}
+        self.named = {
+            option: {text: self._places(text) for text in map(_spelling, names)}
+            for option, names in given.items()
+            if names is not None
+        }
 
-    roles = np.full(len(items), ANTECEDENT | CONSEQUENT, np.uint8)
-    for option, other_side in (("antecedent", CONSEQUENT), ("consequent", ANTECEDENT)):
-        if getattr(options, option) is not None:
-            roles[~listed(option)] &= other_side
-    if options.exclude is not None:
-        roles[listed("exclude")] = 0
-    return roles
+    def _places(self, text: str) -> list[int]:
+        return [self._by_item[text]] if text in self._by_item else self._by_column.get(text.lower(), [])
+
+    def chosen(self, option: str) -> Array:
+        flags = np.zeros(self.size, bool)
+        flags[[place for places in self.named.get(option, {}).values() for place in places]] = True
+        return flags
+
+    @property
+    def roles(self) -> Array:
+        """The sides that each item may stand on."""
+        roles = np.full(self.size, ANTECEDENT | CONSEQUENT, np.uint8)
+        for option, other_side in zip(SIDES, (CONSEQUENT, ANTECEDENT), strict=True):
+            if option in self.named:
+                roles[~self.chosen(option)] &= other_side
+        roles[self.chosen("exclude")] = 0
+        return roles
+
+    def _absent(self, option: str, names: list[str]) -> str:
+        shown = ", ".join(map(repr, names[:MOST_SHOWN])) + f" and {len(names) - MOST_SHOWN:,} more" * (
+            len(names) > MOST_SHOWN
+        )
+        is_unknown = not self._places(names[0])
+        hint = nearest(names[0], [*self._by_item, *self._by_column], close=True) if is_unknown else ""
+        return f"{option} names {shown}, which no basket holds.{hint}"
+
+    def check_sides(self) -> None:
+        for option in SIDES:
+            if self.size and self.named.get(option) and not self.chosen(option).any():
+                raise Error(self._absent(option, list(self.named[option])))
+
+    def empty_side(self, present: Array) -> str | None:
+        return next((side for side in SIDES if side in self.named and not (self.chosen(side) & present).any()), None)
+
+    def notices(self, present: Array) -> list[str]:
+        """What was passed over, given the items that the chosen baskets hold."""
+        absent = {
+            option: [name for name, places in names.items() if not present[places].any()]
+            for option, names in self.named.items()
+        }
+        return [self._absent(option, names) for option, names in absent.items() if names]

@@ -1,10 +1,10 @@
 """Questions about given itemsets and rules."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from dbmine.errors import TooLarge
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.lookup import RuleBook, count_sets, file_rules, list_holders, serve_carts
 from dbmine.kernels.tidsets import Tidsets
@@ -14,7 +14,7 @@ from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.runner import Runner, Work
 from dbmine.miners.search.tidsets import make_scratch, make_tidsets, ranks
 
-MAX_MATCHES = 200_000_000
+MATCHES_AT_ONCE = 1 << 21
 
 
 def count_ranked(tidsets: Tidsets, itemsets: Lists, runner: Runner) -> Array:
@@ -38,16 +38,16 @@ def count_itemsets(baskets: Baskets, itemsets: Lists, runner: Runner) -> Array:
     return count_ranked(*_rank(baskets, itemsets, runner), runner)
 
 
-def match_itemsets(baskets: Baskets, itemsets: Lists, runner: Runner) -> tuple[Array, Array]:
-    """Every (itemset, basket) pair where the basket holds the itemset."""
+def match_itemsets(baskets: Baskets, itemsets: Lists, sizes: Array, runner: Runner) -> Iterator[tuple[Array, Array]]:
+    """Every (itemset, basket) pair where the basket holds the itemset, some at a time. `sizes` counts each one's."""
     tidsets, ranked = _rank(baskets, itemsets, runner)
-    total = int(count_ranked(tidsets, ranked, runner).sum())
-    if total > MAX_MATCHES:
-        raise TooLarge(f"These rules match {total:,} baskets in all; the limit is {MAX_MATCHES:,}. Pass fewer rules.")
-    match = partial(list_holders, tidsets, ranked.starts, ranked.values)
-    work = Work("matching baskets", lambda: partial(match, make_scratch(tidsets)), len(ranked), total)
-    pairs = Found.join(runner.collect(work, width=0, capacity=total // 4 + 1), ())
-    return pairs.left_items, pairs.right_items
+    scratch, occurring = make_scratch(tidsets), np.flatnonzero(sizes)
+    batches = np.cumsum(sizes[occurring]) // MATCHES_AT_ONCE
+    for chosen in filter(len, np.split(occurring, np.flatnonzero(np.diff(batches)) + 1)):
+        runner.check_interrupt()
+        found = np.empty(sizes[chosen].sum(), np.uint32)
+        list_holders(tidsets, ranked.starts, ranked.values, chosen, scratch, found)
+        yield np.repeat(chosen, sizes[chosen]), found
 
 
 def recommend(left: Lists, right: Lists, carts: Lists, item_count: int, k: int, runner: Runner) -> Array:

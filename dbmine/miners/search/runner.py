@@ -23,6 +23,7 @@ Piece = tuple[Array, Array, Array, Array]
 POLL_SECONDS = 0.02
 BATCHES_PER_THREAD = 16
 SMALL_JOB = 5_000  # Below this many entries, handing out batches costs more than it saves.
+FIRST_ROWS = 1 << 23  # The threads share room for this many rows at first, and each enlarges its own as needed.
 MAX_LISTED = 2**31 - 1  # Arrow lists have 32-bit offsets.
 
 
@@ -109,7 +110,7 @@ class Runner:
         threads = max(1, min(self.threads, tasks)) if entries >= SMALL_JOB else 1
         batch_count = min(tasks, BATCHES_PER_THREAD * threads, 1 + entries // SMALL_JOB * 4)
         batches = list(pairwise(tasks * batch // max(batch_count, 1) for batch in range(batch_count + 1)))
-        capacity = capacity or min(64 * entries + 64, 1 << 22)
+        capacity = capacity or min(64 * entries + 64, FIRST_ROWS // max(threads, 2))
         workers = [_Worker(width, capacity) for _ in range(threads)]
         waiting = iter(enumerate(batches))
         pieces: dict[int, Piece] = {}

@@ -75,6 +75,7 @@ def tidsets_in_order(
         sparse_entries=int(counts[dense:].sum()),
         row_starts=rows.starts,
         row_items=rows.values,
+        longest_row=int(rows.sizes.max(initial=0)) if len(rows.starts) else len(order),
         roles=baskets.roles[order],
         columns=baskets.columns[order],
         ancestor_starts=ancestors.starts,
@@ -94,11 +95,11 @@ def entry_count(tidsets: Tidsets) -> int:
 
 
 def make_workspace(tidsets: Tidsets) -> Workspace:
-    """Sized for the worst case. Only the pages that a search touches take memory."""
+    """Sized for the worst that these baskets allow. Only the pages that a search touches take memory."""
     items, words = len(tidsets.counts), tidsets.words
     ahead_of_root = int((np.arange(items) * (tidsets.counts // 64 + BLOCK)).max(initial=0))
     bits = max(len(tidsets.bits), ahead_of_root, min(items * words, SPARE_WORDS))
-    frames = min(items + 4, MAX_FRAMES)
+    frames = min(tidsets.longest_row + 4, MAX_FRAMES)
     stack = max(min(2 * items * frames, MAX_STACK), MAX_DEPTH * items) + 8
     return Workspace(
         tally=np.zeros(items, np.int32),

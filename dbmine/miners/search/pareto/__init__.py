@@ -29,9 +29,8 @@ def _check_usable(baskets: Baskets, options: Options) -> None:
     roles = baskets.roles[_informative(baskets, options)]
     if np.count_nonzero(roles) < 2 or np.bitwise_or.reduce(roles) != ANTECEDENT | CONSEQUENT:
         raise Error(
-            "A rule needs two usable items, one for each side, and these baskets lack them. Items barred by"
-            " antecedent, consequent or exclude are not usable, nor, unless significance = NULL, are items in every"
-            " basket."
+            "A rule needs two usable items, one for each side, and these baskets lack them. Excluded items are"
+            " not usable, nor, unless significance = NULL, are items in every basket."
         )
 
 
@@ -57,7 +56,9 @@ def _search(baskets: Baskets, options: Options, runner: Runner) -> tuple[Found, 
 
 def mine_pareto(baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
     """The front, most confident first. Rules tied on all four objectives share a point, numbered from 1."""
-    if baskets.size and baskets.group is None and len(baskets.holders) >= baskets.distinct_items:
+    # A side that is limited to items that did not sell gives a notice instead.
+    sides_are_free = options.antecedent is None and options.consequent is None
+    if baskets.size and baskets.group is None and len(baskets.holders) >= baskets.distinct_items and sides_are_free:
         _check_usable(baskets, options)
     rules, exact = _search(baskets, options, runner)
     objectives = points_of(rules, baskets.size, options.confidence_weight)
