@@ -3,7 +3,6 @@
 import statistics
 from dataclasses import replace
 
-import moocore
 import numpy as np
 
 import dbmine
@@ -13,7 +12,7 @@ from dbmine.miners import MINERS
 from dbmine.miners.search import pareto
 from dbmine.miners.search.baskets import Baskets, holders_from_entries
 from dbmine.miners.search.pareto.evolution import Evolution
-from dbmine.miners.search.pareto.objectives import OBJECTIVES
+from dbmine.miners.search.pareto.objectives import OBJECTIVES, hypervolume
 from dbmine.miners.search.runner import Runner
 
 # The longest rules for which the exact front is in reach.
@@ -24,7 +23,7 @@ LENGTHS = {
     "T40 sample": 4,
     "chess": 5,
     "mushroom": 5,
-    "adult": 5,
+    "adult baskets": 5,
     "car": 5,
 }
 WIDE = {
@@ -42,17 +41,12 @@ SEEDS = range(5)
 def indexed(name):
     db = dbmine.connect()
     if name in WIDE:
-        db.sql(
-            f"CREATE TABLE wide AS FROM '{datasets.path(WIDE[name])}'; CREATE MINING INDEX baskets ON wide COLUMNS (*)"
-        )
+        db.sql(f"CREATE TABLE wide AS FROM '{datasets.path(WIDE[name])}'")
+        db.sql("CREATE MINING INDEX baskets ON wide COLUMNS (*)")
     else:
         datasets.load(db, name)
         db.sql("CREATE MINING INDEX baskets ON lines BASKET basket ITEM item")
     return db
-
-
-def volume(points):
-    return moocore.hypervolume(points, ref=[0] * 4, maximise=True) if len(points) else 0.0
 
 
 def front(db, options=""):
@@ -87,7 +81,7 @@ def searches(db, length):
 
     def make(kind=Evolution, seed=0, **more):
         options = MINERS["pareto"].resolve({"max_length": length, "seed": seed, **more})
-        return kind(baskets, *pareto.prepare(baskets, options, Runner()), options, Runner())
+        return kind(pareto.prepare(baskets, options, Runner()), options, Runner())
 
     return make
 
@@ -97,13 +91,13 @@ def quality(name):
     front(db, "method = 'evolve', generations = 1")
     _, exact = front(db, f"method = 'exact', max_length = {length}")
     runs = [front(db, f"method = 'evolve', max_length = {length}, seed = {seed}") for seed in SEEDS]
-    whole, taken = volume(list(exact)), statistics.median(run[0] for run in runs)
-    shares = [volume(list(points)) / whole for _, points in runs]
+    whole, taken = hypervolume(list(exact)), statistics.median(run[0] for run in runs)
+    shares = [hypervolume(list(points)) / whole for _, points in runs]
     found = statistics.median(len(points & exact) / len(exact) for _, points in runs)
     make, peers = searches(db, length), []
     for peer in (pareto_peers.nsga2, pareto_peers.niaarm):
         peer(judge := make(), 10 * taken)
-        peers.append(f"{volume(judge.archive.points) / whole:.3f}")
+        peers.append(f"{hypervolume(judge.archive.points) / whole:.3f}")
     ours = (
         name,
         length,
@@ -117,7 +111,7 @@ def quality(name):
 
     def share(search):
         search.run()
-        return volume(search.archive.points) / whole
+        return hypervolume(search.archive.points) / whole
 
     # A short search, because a long one reaches the front with any directions, and scans would take minutes.
     short = {"generations": 3, "population": 100}

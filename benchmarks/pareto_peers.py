@@ -6,7 +6,7 @@ import time
 import numba
 import numpy as np
 
-from dbmine.kernels.genes import ABSENT
+from dbmine.kernels.listed import ABSENT
 from dbmine.miners.search.pareto.evolution import Evolution
 
 NIAARM_ITEMS = 200  # It needs a dense frame, so it gets the most frequent items.

@@ -1,4 +1,4 @@
-"""The CARM paper's study: rules between energy indicators and between countries, with the oil price as context.
+"""The CARM paper's study: rules between energy indicators and between countries, with a context that the data choose.
 
 python examples/energy.py [PANEL.csv OIL.csv]
 
@@ -18,7 +18,6 @@ if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
 
 THRESHOLDS = "min_confidence = 0.7, max_length = 3"
 PRUNING = "min_interest = 0.05, min_cpir = 0.5, significance = NULL"
-CONTEXT = "CONTEXT (oil_price BETWEEN 30 AND 80)"
 
 
 def made_up_panel(countries=60):
@@ -69,7 +68,8 @@ db.sql("""
 
     CREATE TABLE country_years AS
     SELECT panel.*, oil_price FROM panel JOIN (SELECT #1 AS Year, #2 AS oil_price FROM oil) USING (Year);
-    CREATE MINING INDEX yearly ON country_years BASKET (Country, Year) COLUMNS (*) KEEP (oil_price)
+    CREATE MINING INDEX yearly ON country_years BASKET (Country, Year) COLUMNS (* EXCLUDE (oil_price))
+    KEEP (oil_price > 80 AS dear_oil, oil_price < 30 AS cheap_oil, Year IN (2008, 2009) AS crisis)
 """)
 BRIEF = "antecedent, consequent, count, round(confidence, 2) AS confidence"
 show(
@@ -80,12 +80,25 @@ show(
     "Levels that avoid each other:",
     f"SELECT {BRIEF} FROM (MINE NEGATIVE RULES FROM indicators WITH (top_k = 5, max_length = 2, significance = NULL))",
 )
-show("Between countries:", f"SELECT {BRIEF} FROM (MINE RULES FROM countries WITH (top_k = 5, max_length = 2))")
+show(
+    "Between countries. There are too few baskets for the guard, so these are untested:",
+    f"SELECT {BRIEF} FROM (MINE RULES FROM countries WITH (top_k = 5, max_length = 2, significance = NULL))",
+)
+
+db.sql("""
+    CREATE TABLE pairs AS MINE RULES FROM yearly WITH (min_support = 0.05, min_lift = 1.2, max_length = 2);
+    CREATE TABLE contexts AS
+    SELECT context, round(max(explained), 2) AS most_explained, round(avg(explained), 3) AS mean_explained
+    FROM explain_rules('yearly', 'pairs') WHERE context NOT IN ('basket size', 'Year')
+    GROUP BY context ORDER BY mean_explained DESC
+""")
+show("Country-years: which context explains the most?", "FROM contexts")
+CONTEXT = f"CONTEXT (NOT {db.sql('FROM contexts').fetchall()[0][0]})"
 
 CARM = f"FROM yearly {CONTEXT} WITH (min_support = 0.15, {THRESHOLDS}, {PRUNING}"
-show("Country-years: the rules left after each stage:", f"MINE STAGES {CARM})")
+show(f"The rules left after each stage, with {CONTEXT}:", f"MINE STAGES {CARM})")
 show(
-    "What the oil price changes:",
+    "What the context changes:",
     f"""SELECT context_effect, count(*) AS rules, round(avg(lift), 2) AS lift, round(avg(normal_lift), 2) AS normal_lift
     FROM (MINE CONTEXT RULES {CARM}, show_dropped = true)) GROUP BY ALL ORDER BY ALL""",
 )

@@ -31,6 +31,6 @@ db.sql(
 
 print("With 10 to 20 cases a week as normal, the rule is dropped, and hardly holds in normal weeks:")
 db.sql(f"""
-    SELECT support, adjusted_support, context_effect, confidence, normal_confidence
+    SELECT support, adjusted_support, context_effect, failed_test, confidence, normal_confidence
     FROM (MINE CONTEXT RULES FROM weekly CONTEXT (cases BETWEEN 10 AND 20) WITH ({QUESTION}, show_dropped = true))
 """).show()

@@ -4,7 +4,9 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from itertools import combinations
+from itertools import combinations, product
+
+from guard_oracle import Guard
 
 NEGATIONS = {"X=>Y": (False, False), "X=>~Y": (False, True), "~X=>Y": (True, False), "~X=>~Y": (True, True)}
 
@@ -70,11 +72,6 @@ class Rule:
             return None if self.b == self.n else math.inf
         return (1 - Fraction(self.b, self.n)) / (1 - self.confidence)
 
-    @property
-    def p_value(self):
-        ways = (math.comb(self.b, j) * math.comb(self.n - self.b, self.a - j) for j in range(self.k, self.a + 1))
-        return Fraction(sum(ways), math.comb(self.n, self.a))
-
     def objectives(self, weight=0.5):
         clarity = round(math.log(1 + len(self.y)) / math.log(1 + self.length), 12)
         interest = Fraction(weight) * self.confidence + (1 - Fraction(weight)) * (1 - self.support)
@@ -82,12 +79,13 @@ class Rule:
 
 
 class Oracle:
-    def __init__(self, baskets, parents=None):
+    def __init__(self, baskets, parents=None, given=None, customers=None):
         self.parents = parents or {}
         self.baskets = [set(basket).union(*map(self.ancestors, basket)) for basket in baskets]
         self.n = len(baskets)
         self.items = sorted(set().union(*self.baskets))
         self.holders = cache(lambda items: frozenset(i for i, held in enumerate(self.baskets) if set(items) <= held))
+        self.guard = Guard(self, given, customers) if baskets else None
 
     def ancestors(self, item):
         return set(self.parents.get(item, "")).union(*map(self.ancestors, self.parents.get(item, "")))
@@ -133,8 +131,8 @@ class Oracle:
     def significant(self, rule, o, forms=1):
         if o.get("significance") is None:
             return True
-        rules = forms * 2 ** (rule.length - 1) * math.comb(len(self.items), rule.length) * (2**rule.length - 2)
-        return rule.lift > 1 and rule.p_value <= Fraction(str(o["significance"])) / rules
+        sign = -1 if rule.form in ("X=>~Y", "~X=>Y") else 1
+        return rule.lift > 1 and self.guard.passes(rule.x, rule.y, sign, o["significance"], forms)
 
     def passes(self, rule, o, forms=1):
         floors = {"confidence": "min_confidence", "lift": "min_lift", "leverage": "min_interest", "cpir": "min_cpir"}
@@ -192,6 +190,17 @@ class Oracle:
             and self.effect(rule, o, weights or [1] * self.n) in shown
         ]
         return self.finish(found, o, len(forms))
+
+    def findings(self, o):
+        """Every passing itemset's strongest rule, with its signed evidence."""
+        o, found = {"max_length": 3, "significance": 0.05} | o, {}
+        for both in subsets(self.items, 2, o["max_length"]):
+            for y, sign in product(both, (1, -1)):
+                x = both.replace(y, "")
+                if self.without_ancestors(both) == both and self.guard.passes(x, y, sign, o["significance"], 2):
+                    evidence = sign * self.guard.evidence(x, y, sign)
+                    found[both] = max(found.get(both, 0), evidence, key=abs)
+        return found
 
     def pareto(self, o):
         o = {"max_length": 5, "max_consequent": None} | o

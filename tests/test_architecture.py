@@ -13,5 +13,5 @@ def test_imports_flow_one_way():
         own = path.relative_to(root).parts[0].removesuffix(".py")
         imports = re.findall(r"from dbmine(?:\.(\w+)\S* import| import (.*))", path.read_text(encoding="utf-8"))
         imported = {name for part, names in imports for name in (part or names).split(", ") if name in order}
-        if not own.startswith("__"):
+        if own in order:
             assert imported <= set(order[: order.index(own) + 1]), path

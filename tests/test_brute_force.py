@@ -183,6 +183,24 @@ def test_context_rules(db, baskets, data):
 
 
 @given(BASKETS, st.data())
+def test_context_rules_judged_on_normal_baskets(db, baskets, data):
+    context, values, ranges = load_with_context(db, baskets, data)
+    is_normal = [all(weight([v], [limits]) == 1 for v, limits in zip(row, ranges, strict=True)) for row in values]
+    assume(any(is_normal))
+    oracle, normal = Oracle(baskets), Oracle([basket for basket, kept in zip(baskets, is_normal, strict=True) if kept])
+    options = draw_options(data, oracle, *RULES, "significance", always=["min_support", "forms"])
+    found = rules(db, f"MINE CONTEXT RULES FROM b {context} {with_options(options | {'show_dropped': True})}")
+    overall, usual = (each.signed(options, positive=True) for each in (oracle, normal))
+    effects = dict.fromkeys(overall, "dropped") | {key: "unchanged" if key in overall else "added" for key in usual}
+    assert {key: row["context_effect"] for key, row in found.items()} == effects
+    for key, row in found.items():
+        rule = overall.get(key) or usual[key]
+        assert row["count"] == oracle.rule(rule.x, rule.y, rule.form).k
+        assert row["adjusted_support"] == normal.rule(rule.x, rule.y, rule.form).k / normal.n
+        assert (row["failed_test"] is not None) == (key not in usual)
+
+
+@given(BASKETS, st.data())
 def test_stages(db, baskets, data):
     context, values, ranges = load_with_context(db, baskets, data)
     oracle = Oracle(baskets)
@@ -195,7 +213,7 @@ def test_stages(db, baskets, data):
         alive = [r for r in alive if oracle.passes(r, applied, len(forms)) and (len(applied) < 2 or r.leverage > 0)]
         stages.append(alive)
     stages.append(list(oracle.signed(options, True, [weight(row, ranges) for row in values]).values()))
-    found = records(db, f"MINE STAGES FROM b {context} {with_options(options)}")
+    found = records(db, f"MINE STAGES FROM b {context} {with_options(options | {'adjustment': 'rescale'})}")
     for row, stage in zip(found, stages, strict=True):
         assert (row["rules"], row["positive"]) == (len(stage), sum(rule.form == "X=>Y" for rule in stage))
         mean = float(sum(rule.confidence for rule in stage) / Fraction(len(stage))) if stage else None

@@ -58,18 +58,33 @@ def test_every_option_has_a_flag(run):
 def test_demo(run):
     code, out, _ = run("demo")
     assert code == 0
-    assert all(phrase in out for phrase in ("CREATE MINING INDEX", "passata", "price", "not oat milk", "sun cream"))
+    assert all(phrase in out for phrase in ("CREATE MINING INDEX", "passata", "price", "apart from", "excess_revenue"))
+    before, after = out.split("GIVEN month", 1)
+    assert "de-icer =>" in before or "=> de-icer" in before
+    assert "de-icer" not in after
+    assert "marzipan" not in out
 
 
-def test_with_no_options_the_top_rules_are_labelled(run, sales):
+def test_with_no_options_it_gives_findings(run, sales):
     code, out, err = run("mine", sales)
-    assert (code, len(out.splitlines()), "top 20 rules" in err) == (0, 5, True)
+    assert (code, out.split(",")[:2], "findings" in err) == (0, ["rule", "direction"], True)
+    assert len(out.splitlines()) > 1
 
 
-@pytest.mark.parametrize("miner", MINERS)
+@pytest.mark.parametrize("miner", sorted(MINERS.keys() - {"differences"}))
 def test_every_miner(run, sales, miner):
     code, out, _ = run("mine", sales, "--miner", miner, "--min-count", 5, "--per", "store")
     assert (code, out.splitlines()[1].split(",")[0]) == (0, "'@shop")
+
+
+def test_differences_with_customers_and_given(run, tmp_path):
+    with open(path := tmp_path / "sales.csv", "w", newline="") as file:
+        baskets = [(n, n % 2, [["ab", "c"], ["ac", "b"]][n % 2][n // 2 % 2]) for n in range(400)]
+        lines = [(n, item, year, n // 3, n % 3) for n, year, items in baskets for item in items]
+        csv.writer(file).writerows([("order_id", "product", "year", "who", "till"), *lines])
+    code, out, _ = run("mine", path, "--miner", "differences", "--per", "year", "--customer", "who", "--given", "till")
+    assert code == 0
+    assert "stronger here" in out
 
 
 def test_csv_cells_are_never_formulas(run, sales):

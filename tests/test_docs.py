@@ -24,7 +24,10 @@ def test_blocks_run(db, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
     load_shop(db)
-    db.sql("CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product KEEP (store)")
+    db.sql("""
+        CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product CUSTOMER customer_id
+        KEEP (store, month(day) AS month)
+    """)
     names = {"db": db, "dbmine": dbmine}
     for language, block in re.findall(r"```(sql|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         if language == "python":

@@ -20,7 +20,7 @@ def run(monkeypatch, capfd):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("sanitiser.py", ["0.1125", "dropped"]),
+        ("sanitiser.py", ["0.0666", "dropped", "support"]),
         ("energy.py", ["Oil per capita=", "Country ", "dropped", "PNARM"]),
         ("pareto.py", ["The surest", "nappies"]),
         ("merchandiser.py", ["typical_ratio", "still_hold", "because"]),
@@ -35,7 +35,7 @@ def test_on_generated_data(run, name, phrases):
     ("name", "files", "phrase"),
     [
         ("energy.py", ["energy_panel_1990_2015.csv", "crude_oil_price_1861_2020.csv"], "Nuclear"),
-        ("pareto.py", ["groceries.csv"], "bottled beer"),
+        ("pareto.py", ["groceries.csv"], "whole milk"),
         ("merchandiser.py", ["online_retail.parquet"], "REGENCY TEACUP"),
     ],
 )

@@ -113,10 +113,9 @@ def hypervolume(front):
 @pytest.mark.parametrize(
     ("index", "max_length", "size", "points", "volume"),
     [
-        ("groceries", 5, 69, 69, 0.113649),
-        ("titanic", 5, 49, 49, 0.588854),
-        ("car", 5, 95, 25, 0.415015),
-        ("fungi", 4, 1_058, 2, 0.861035),
+        ("groceries", 5, 4, 4, 0.069797),
+        ("titanic", 5, 17, 17, 0.505124),
+        ("car", 5, 12, 8, 0.389698),
     ],
 )
 def test_fronts(db, index, max_length, size, points, volume):
@@ -127,13 +126,18 @@ def test_fronts(db, index, max_length, size, points, volume):
     assert hypervolume(evolved) >= 0.97 * volume
 
 
-def test_most_confident_rule_on_the_groceries_front(db):
-    rule = records(db, "MINE PARETO RULES FROM groceries")[0]
-    assert (rule["antecedent"], rule["consequent"], rule["count"]) == (
-        ["liquor", "red/blush wine"],
-        ["bottled beer"],
-        19,
-    )
+def test_findings_of_groceries(db):
+    found = records(db, "MINE FINDINGS FROM groceries WITH (top_k = NULL, max_length = 2)")
+    evidence = {frozenset(r["antecedent"] + r["consequent"]): (r["direction"], round(r["evidence"], 1)) for r in found}
+    assert sorted(direction for direction, _ in evidence.values()) == ["apart"] + ["together"] * 16
+    assert evidence[frozenset(["bottled beer", "liquor"])] == ("together", 46.9)
+    assert evidence[frozenset(["flour", "sugar"])] == ("together", 34.4)
+    assert evidence[frozenset(["whole milk", "UHT-milk"])] == ("apart", 19.0)
+
+
+@pytest.mark.parametrize("index", ["titanic", "fungi"])
+def test_wide_tables_give_findings(db, index):
+    assert len(records(db, f"MINE FINDINGS FROM {index}")) >= 5
 
 
 def test_shuffled_groceries_have_no_front(db):
@@ -153,7 +157,8 @@ def test_adult_keeps_tied_columns_and_gives_a_constrained_front(db, data):
     assert (gains["0"], len(gains)) == (44_807, 4)
     front = records(db, "MINE PARETO RULES FROM adult WITH (consequent = ['income=>50K'])")
     assert {(*rule["consequent"], rule["exact"]) for rule in front} == {("income=>50K", True)}
-    assert max(rule["confidence"] for rule in front) == 1
+    assert max(rule["confidence"] for rule in front) > 0.99
+    assert not any("capital_loss=0" in rule["antecedent"] for rule in front[:5])
 
 
 def test_summer_demand_is_the_weather(db, data):
@@ -161,6 +166,8 @@ def test_summer_demand_is_the_weather(db, data):
         db,
         f"""MINE CONTEXT RULES
         FROM (SELECT season = 3 AS summer, cnt >= 281 AS high, temp FROM '{data}/bike_hour.csv') FLAGS (summer, high)
-        CONTEXT (temp BETWEEN 0.3 AND 0.6) WITH (min_support = 0.01, forms = [], antecedent = 'summer')""",
+        CONTEXT (temp BETWEEN 0.3 AND 0.6)
+        WITH (min_support = 0.01, forms = [], antecedent = 'summer', show_dropped = true)""",
     )
     assert rule["normal_lift"] < 1 < rule["lift"]
+    assert rule["context_effect"] == "dropped"

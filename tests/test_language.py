@@ -71,6 +71,7 @@ def test_columns(shop):
             "normal_count",
             "normal_confidence",
             "normal_lift",
+            "failed_test",
         ],
         "pareto rules": [*rule, "comprehensibility", "interestingness", "point", "exact"],
     }
@@ -178,7 +179,7 @@ def test_awkward_names_stay_names(db):
         ),
         ("MINE CONTEXT RULES FROM baskets CONTEXT (country <= 5) WITH (min_count = 1)", ["VARCHAR", "PER"]),
         ("MINE CONTEXT RULES FROM baskets CONTEXT (price * 2 <= 5) WITH (min_count = 1)", ["KEEP (price)"]),
-        ("MINE CONTEXT RULES FROM baskets CONTEXT (heat < 5) WITH (min_count = 1)", ["BETWEEN"]),
+        ("MINE CONTEXT RULES FROM baskets CONTEXT (heat) WITH (min_count = 1)", ["BETWEEN"]),
         ("MINE PARETO RULES FROM baskets WITH (population = 1)", ["population"]),
         ("MINE PARETO RULES FROM baskets WITH (mutation = 1.5)", ["at most 1"]),
         ("MINE PARETO RULES FROM baskets WITH (exclude = ['A', 'B', 'C', 'D', 'E'])", ["two usable items"]),

@@ -41,12 +41,6 @@ def test_probabilities_keep_their_digits_at_a_billion(table):
     assert fisher.log_probability(*table) == pytest.approx(float(exact), abs=1e-8)
 
 
-@given(tables(), st.floats(-200, -0.7))
-def test_the_guards_shortcuts_change_no_verdict(table, level):
-    k, a, b, n = table
-    assert fisher.significant(*table, level) == (k * n > a * b and fisher.log_p_value(*table) <= level)
-
-
 def independent(seed, baskets=1000, items=25):
     random = np.random.default_rng(seed)
     held = random.random((baskets, items)) < random.uniform(0.01, 0.5, items)
@@ -67,27 +61,31 @@ def test_planted_rules_are_found(db, method):
     for basket in baskets[:60]:
         basket |= {"P", "Q", "R"}
     load(db, baskets)
-    assert "P=>QR" in rules(db, f"MINE PARETO RULES FROM b WITH (method = '{method}')")
+    assert {"P=>Q", "Q=>R"} <= rules(db, f"MINE PARETO RULES FROM b WITH (method = '{method}')").keys()
 
 
-def test_a_seed_repeats_at_any_thread_count_and_row_order(db, monkeypatch):
+@pytest.mark.parametrize("significance", [0.05, None])
+def test_a_seed_repeats_at_any_thread_count_and_row_order(db, monkeypatch, significance):
     monkeypatch.setattr(
         "dbmine.miners.search.pareto.evolution.ENTRIES_PER_STEP", 1
     )  # So that threads share even this little.
     baskets = [basket | ({"P", "Q"} if {"a", "b"} <= basket else set()) for basket in independent(2, 8000)]
-    question = "MINE PARETO RULES FROM b WITH (method = 'evolve', seed = ?, population = 8, generations = 3)"
+    question = (
+        "MINE PARETO RULES FROM b WITH (method = 'evolve', seed = ?, population = 8, generations = 3, significance = ?)"
+    )
     answers = []
     for threads, order in ((1, baskets), (4, baskets[::-1])):
         db.sql(f"SET threads = {threads}")
         load(db, order)
-        answers.append([rows(db, question, [seed]) for seed in range(4)])
+        answers.append([rows(db, question, [seed, significance]) for seed in range(4)])
     assert answers[0] == answers[1]
-    assert len({repr(answer) for answer in answers[0]}) > 1
+    assert significance or len({repr(answer) for answer in answers[0]}) > 1
 
 
 def test_auto_evolves_when_enumeration_is_too_large(db):
     load(db, [[f"i{item}" for item in range(80)]] * 60 + [["x"]] * 60)
-    assert one(db, "SELECT DISTINCT exact FROM (MINE PARETO RULES FROM b WITH (generations = 5))") is False
+    question = "MINE PARETO RULES FROM b WITH (generations = 5, significance = NULL)"
+    assert one(db, f"SELECT DISTINCT exact FROM ({question})") is False
     assert count(db, "MINE PARETO RULES FROM b WITH (max_length = 2)") == 80 * 79
 
 

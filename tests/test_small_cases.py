@@ -151,7 +151,8 @@ def test_a_pair_that_is_common_only_in_a_small_store(db):
 
 def test_context_adds_the_rules_of_a_rare_item(db):
     load(db, ["ab"] * 6 + ["c"] * 94, heat=[5] * 6 + [15] * 94)
-    found = rules(db, "MINE CONTEXT RULES FROM b CONTEXT (heat BETWEEN 10 AND 20) WITH (min_support = 0.1)")
+    options = "min_support = 0.1, adjustment = 'rescale'"
+    found = rules(db, f"MINE CONTEXT RULES FROM b CONTEXT (heat BETWEEN 10 AND 20) WITH ({options})")
     assert (found["a=>b"]["context_effect"], found["a=>b"]["adjusted_support"]) == ("added", 0.12)
 
 
@@ -206,23 +207,26 @@ def test_wu_context(db, context, rescale, paper):
         assert (len(found) - negative, negative) == expected
 
 
-def test_sanitiser(db):
+@pytest.mark.parametrize(("adjustment", "adjusted"), [("rescale", 9 / 80), ("normal", 1 / 15)])
+def test_sanitiser(db, adjustment, adjusted):
     load(db, ["sh"] * 6 + ["s"] * 4 + ["h"] + [""] * 9, cases=[80] * 5 + [15] * 15)
     call = "FROM mine_context_rules('b', context := {cases: [10, 20]}, min_support := 0.25"
+    call += f", adjustment := '{adjustment}'"
     assert "s=>h" not in rules(db, call + ")")
     rule = rules(db, call + ", show_dropped := true)")["s=>h"]
     found = [rule[name] for name in ("support", "adjusted_support", "normal_confidence", "context_effect")]
-    assert found == [3 / 10, 9 / 80, 1 / 5, "dropped"]
+    assert found == [3 / 10, adjusted, 1 / 5, "dropped"]
 
 
 def test_odd_context_values(db):
     load(db, ["ab"] * 4 + ["c"] * 4, c=pa.array([math.nan, None, math.inf, -math.inf] + [15.0] * 4))
-    rule = rules(db, "MINE CONTEXT RULES FROM b CONTEXT (c BETWEEN 10 AND 20) WITH (min_count = 1)")["a=>b"]
+    options = "min_count = 1, adjustment = 'rescale'"
+    rule = rules(db, f"MINE CONTEXT RULES FROM b CONTEXT (c BETWEEN 10 AND 20) WITH ({options})")["a=>b"]
     assert (rule["normal_count"], rule["adjusted_support"]) == (2, (1 + 1 + 0 + 2) / 8)
 
 
 def test_one_column_never_stands_on_both_sides_of_a_negative_rule(db):
-    wide = "(SELECT i % 2 AS x, i % 2 AS y FROM range(100) t(i)) COLUMNS (*)"
+    wide = "(SELECT i % 2 AS x, (i + (i < 6)::INT) % 2 AS y FROM range(200) t(i)) COLUMNS (*)"
     found = rules(db, f"MINE NEGATIVE RULES FROM {wide} WITH (min_count = 1)")
     assert found.keys() == {"x=0=>~y=1", "x=1=>~y=0", "y=0=>~x=1", "y=1=>~x=0"}
 

@@ -8,17 +8,21 @@ from typer import Option
 
 from dbmine.errors import Error
 
-_INDEX = "CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product KEEP (store);"
+_INDEX = """
+    CREATE MINING INDEX baskets ON sales BASKET order_id ITEM product
+    CUSTOMER customer_id KEEP (store, month(day) AS month);"""
 _TOUR = {
-    "What sells together, and what is the second item worth?": """
-        SELECT r.antecedent, r.consequent, r.count, r.confidence, r.lift, p.price
-        FROM (MINE RULES FROM baskets WITH (top_k = 10, min_confidence = 0.5)) AS r
-        JOIN products AS p ON p.product = r.consequent[1]
-        ORDER BY r.leverage DESC;""",
-    "What do shoppers avoid buying together?": """
-        MINE NEGATIVE RULES FROM baskets WITH (top_k = 4, max_length = 2);""",
-    "Which rule stands out in each store?": """
-        MINE RULES FROM baskets PER store WITH (top_k = 1, rank_by = 'lift', max_length = 2);""",
+    "What sells together, and what does not? Big trips and one shopper's habits are allowed for.": """
+        MINE FINDINGS FROM baskets WITH (top_k = 12);""",
+    "Mince pies and de-icer? Ask what explains that.": """
+        WITH odd AS (SELECT ['mince pies'] AS antecedent, ['de-icer'] AS consequent)
+        SELECT context, adjusted_lift, explained FROM explain_rules('baskets', 'odd');""",
+    "Both just sell in December. Compare only orders of one month, and the false rule falls away.": """
+        MINE FINDINGS FROM baskets GIVEN month WITH (top_k = 12);""",
+    "Findings are a table. Which pairs bring the most revenue beyond chance?": """
+        SELECT rule, round((count - expected_count) * price) AS excess_revenue
+        FROM (MINE FINDINGS FROM baskets GIVEN month) JOIN products ON product = consequent[1]
+        ORDER BY excess_revenue DESC LIMIT 3;""",
 }
 
 

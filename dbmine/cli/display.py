@@ -19,7 +19,16 @@ _DETAILS = {
     *("conviction", "cpir", "coverage", "expected_count", "joint_count", "normal_count", "normal_confidence"),
     *("adjusted_support", "point", "exact"),
 }
-_HEADINGS = {"antecedent": "if", "consequent": "then", "comprehensibility": "compreh.", "interestingness": "interest."}
+_HEADINGS = {
+    "antecedent": "if",
+    "consequent": "then",
+    "comprehensibility": "compreh.",
+    "interestingness": "interest.",
+    "expected_count": "expected",
+    "adjusted_lift": "adj. lift",
+    "others_count": "others",
+    "others_adjusted_lift": "their lift",
+}
 
 
 def printable(text: str, keep_lines: bool = False) -> str:
@@ -37,6 +46,8 @@ def _cell(row: dict[str, Any], column: str, brief: bool) -> str:
     if column in ("antecedent", "consequent", "items") and isinstance(value, list) and brief:
         return say_side(value, row.get(f"{column}_negated", False))
     if isinstance(value, float) and brief:
+        if abs(value) >= 100:
+            return f"{value:,.0f}"
         return f"{value:.3f}" if abs(value) >= 0.1 or value == 0 else f"{value:.3g}"
     if isinstance(value, list):
         return f"[{', '.join(map(str, value))}]"
@@ -51,7 +62,14 @@ def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) 
     from rich.text import Text
 
     hidden = _DETAILS - {"coverage"} | {"support"} if "point" in result.columns else _DETAILS
+    if "evidence" in result.columns:  # Its `rule` says it all.
+        hidden = hidden - {"expected_count"} | {"antecedent", "consequent", "direction", "support", "lift"}
     first = result.limit(most + 1).fetchall()
+    hidden = hidden | {
+        name
+        for name in ("customers", "failed_test")
+        if all(dict(zip(result.columns, row, strict=True)).get(name) is None for row in first)
+    }
     shown = [place for place, column in enumerate(result.columns) if not (brief and column in hidden)]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for place in shown:

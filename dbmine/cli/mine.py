@@ -30,7 +30,10 @@ def mine(
     file: Annotated[
         Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, FIMI, Parquet or JSON; may be gzipped.")
     ],
-    miner: Annotated[MinerName | None, Option("--miner", "-m", help="What to mine. [default: rules]")] = None,
+    miner: Annotated[
+        MinerName | None,
+        Option("--miner", "-m", help="What to mine. Without it: findings, or rules if a support or ranking is given."),
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write a .csv, .parquet, .json, .pmml or .html file.")
     ] = None,
@@ -51,7 +54,15 @@ def mine(
     ] = None,
     where: Annotated[str | None, Option(metavar="SQL", help="Mine only the rows that meet this.")] = None,
     per: Annotated[Names, Option(metavar="COLUMNS", help="Mine each group apart.")] = None,
-    context: Annotated[Names, Option(metavar="RANGE", help="Such as 'temp BETWEEN 10 AND 20'. Repeatable.")] = None,
+    customer: Annotated[
+        str | None, Option(metavar="COLUMN", help="Whose basket it is, so that habits count once.")
+    ] = None,
+    strata: Annotated[
+        Names, Option("--given", metavar="COLUMNS", help="Compare only baskets that agree on these, such as a store.")
+    ] = None,
+    context: Annotated[
+        Names, Option(metavar="CONDITION", help="What is normal, such as 'temp BETWEEN 10 AND 20'. Repeatable.")
+    ] = None,
     separator: Annotated[
         str | None, Option(metavar="CHAR", help=r"Between cells; \t is a tab. Guessed if not given.")
     ] = None,
@@ -67,25 +78,39 @@ def mine(
     ] = None,
     **given: Any,
 ) -> None:
-    """Mine a file. With no options, show its top 20 rules."""
+    """Mine a file. With no options, show its findings: the strongest real associations."""
     from dbmine.cli import mining
     from dbmine.cli.files import layouts, reading, spelling
     from dbmine.export import writers
     from dbmine.sources import textfiles
 
-    chosen = MINERS["context" if context and miner in (None, "rules") else miner or "rules"]
+    asks_for_rules = any(given[name] for name in ("min_support", "min_count", "rank_by")) or given["significance"] in (
+        "none",
+        "null",
+    )
+    chosen = MINERS[
+        "context" if context and miner in (None, "rules") else miner or ("rules" if asks_for_rules else "findings")
+    ]
     # A flag that names a column shows that the file is a table.
-    is_laid_out = layout or basket or item or columns or ignore or bins or per or context or list_separator
+    is_laid_out = (
+        layout or basket or item or columns or ignore or bins or per or customer or strata or context or list_separator
+    )
     ragged = layout == "ragged" if is_laid_out else None
     try:
-        question = mining.make_question(chosen, read_options(chosen, given), where, _split(per), context or [])
+        question = mining.make_question(
+            chosen,
+            read_options(chosen, given),
+            {"filter": where, "per": _split(per), "given": _split(strata), "context": ", ".join(context or []) or None},
+        )
         names = {
             "keys": _split(basket),
             "columns": _split(columns),
             "ignored": _split(ignore),
             "missing": missing or [],
         }
-        laid_out = layouts.Layout(layout, item=item, bins=_bins(bins), list_separator=list_separator, **names)
+        laid_out = layouts.Layout(
+            layout, item=item, customer=customer, bins=_bins(bins), list_separator=list_separator, **names
+        )
         writers.check_output(output, file)
         mining.mine_file(
             file,

@@ -22,11 +22,8 @@ from dbmine.runtime.sqltext import commas, literal, quote
 DEFAULT_TOP = 20
 
 
-def make_question(
-    miner: Miner, options: dict[str, Any], where: str | None, per: list[str], context: list[str]
-) -> Question:
-    """It still lacks its shape, which depends on what the file holds."""
-    clauses = {"filter": where, "per": per, "context": commas(context) or None}
+def make_question(miner: Miner, options: dict[str, Any], clauses: dict[str, Any]) -> Question:
+    """`clauses` are as a function's arguments. The question still lacks its shape, which depends on the file."""
     question = Arguments({"miner": miner.name, "source": reading.TABLE, **clauses}).question
     return replace(question, options={name: literal(value) for name, value in options.items()})
 
@@ -53,6 +50,10 @@ def _type_text(db: Database, layout: Layout, question: Question, spelling: Value
     type_columns(db, computed, itemised, spelling)
 
 
+def _columns(names: list[str]) -> tuple[Expression, ...]:
+    return tuple(map(Expression.of_column, names))
+
+
 def _answer(db: Database, question: Question) -> Relation:
     if _takes_default_top(question):
         question = replace(question, options=question.options | {"top_k": str(DEFAULT_TOP)})
@@ -70,6 +71,8 @@ def _present(result: Relation, question: Question, output: Path | None, is_expla
         display.note(
             f"The top {DEFAULT_TOP} {noun} by {_measure(question)}{each}. For others, see --top-k and --min-support."
         )
+    if question.miner.name == "findings" and size and "top_k" not in question.options:
+        display.note(f"The top {size} findings by evidence. For all that pass the guard, add --top-k none.")
     if output:
         writers.write(result, output)
         display.note(f"Wrote {size:,} {noun} to {output}.")
@@ -84,8 +87,10 @@ def mine_file(
 ) -> None:
     with connect(config={"temp_directory": str(reading.spill_folder())}) as db:
         loaded = reading.load(db, file, how)
-        per = [layouts.find_column(db, group.name) for group in question.per]
-        layout = layouts.settle(db, given, [*per, *_context_columns(db, question)])
+        per, strata = (
+            [layouts.find_column(db, group.name) for group in groups] for groups in (question.per, question.given)
+        )
+        layout = layouts.settle(db, given, [*per, *strata, *_context_columns(db, question)])
         if loaded.is_text:
             _type_text(db, layout, question, replace(spelling, separator=loaded.separator))
         layouts.check_baskets(db, layout, loaded.separator)
@@ -94,7 +99,7 @@ def mine_file(
             display.note(f"Passed over {commas(loaded.passed_over)}.")
         with warnings.catch_warnings(record=True) as notices:
             shape = layouts.shape(db, layout)
-            result = _answer(db, replace(question, shape=shape, per=tuple(map(Expression.of_column, per))))
+            result = _answer(db, replace(question, shape=shape, per=_columns(per), given=_columns(strata)))
         for notice in notices:
             display.note(f"Note: {in_flag_terms(str(notice.message))}")
         _present(result, question, output, is_explained=bool(notices))

@@ -17,6 +17,7 @@ _PRODUCTS = {
     "nappies": (8.90, 0.003), "baby wipes": (1.90, 0.004), "cola": (1.85, 0.14), "own-brand cola": (0.75, 0.11),
     "oat milk": (1.95, 0.07), "charcoal": (7.50, 0.002), "sausages": (3.80, 0.04), "sun cream": (7.20, 0.002),
     "beach towel": (9.00, 0.001), "sandwich": (3.20, 0.005), "smoothie": (2.50, 0.005), "firelighters": (2.30, 0.001),
+    "mince pies": (2.00, 0.001), "de-icer": (3.40, 0.001), "anchovies": (1.60, 0.002), "marzipan": (2.20, 0.002),
 }  # fmt: skip
 _STORES = ("city", "seaside", "suburb")
 # The share of orders on an errand, in one store or all, and the chance of each product on it.
@@ -32,13 +33,25 @@ _ERRANDS = (
 )
 _RIVALS = (("cola", "own-brand cola"), ("milk", "oat milk"))
 
+_WINTER = ("mince pies", "de-icer")  # Both sell in December, though neither has anything to do with the other.
+_HABIT = ("anchovies", "marzipan")  # One customer's standing order.
+_TRIPS = (0.5, 1.0, 2.5)  # A top-up, a usual trip and a big shop: how much more of everything each holds.
+
 
 def make_shop(orders: int = 50_000, seed: int = 0) -> tuple[pa.Table, pa.Table]:
-    """The tables sales(order_id, store, product) and products(product, price)."""
+    """The tables sales(order_id, store, product, customer_id, day) and products(product, price)."""
     random, names = np.random.default_rng(seed), list(_PRODUCTS)
     prices, chances = zip(*_PRODUCTS.values(), strict=True)
-    stores = random.choice(_STORES, orders)
-    bought = random.random((orders, len(names))) < chances
+    customers = random.integers(1, orders // 8, orders)
+    customers[:: orders // 150] = 0
+    stores = np.array(_STORES)[customers % len(_STORES)]
+    days = np.datetime64("2025-01-01") + np.arange(orders) * 365 // orders
+    odds = np.array(chances) / (1 - np.array(chances)) * random.choice(_TRIPS, orders, p=(0.4, 0.45, 0.15))[:, None]
+    odds[:, [names.index(product) for product in _WINTER]] *= np.where(days >= np.datetime64("2025-12-01"), 300, 1)[
+        :, None
+    ]
+    bought = random.random((orders, len(names))) < odds / (1 + odds)
+    bought[np.ix_(customers == 0, [names.index(product) for product in _HABIT])] = True
     for share, store, wanted in _ERRANDS:
         on_errand = (random.random(orders) < share) & ((stores == store) | (store is None))
         for product, chance in wanted.items():
@@ -47,6 +60,7 @@ def make_shop(orders: int = 50_000, seed: int = 0) -> tuple[pa.Table, pa.Table]:
         bought[:, names.index(second)] &= ~bought[:, names.index(first)] | (random.random(orders) < 0.05)
     order_ids, products = np.nonzero(bought)
     sales = {"order_id": order_ids + 1, "store": stores[order_ids], "product": pa.array(names).take(products)}
+    sales |= {"customer_id": customers[order_ids] + 1, "day": days[order_ids]}
     return pa.table(sales), pa.table({"product": names, "price": pa.array(prices).cast(pa.decimal128(6, 2))})
 
 

@@ -33,7 +33,7 @@ def _batch(rows: pa.StructArray, names: pa.Array | None) -> pa.RecordBatch:
     """With `names`, item numbers become a dictionary's codes. Without, SQL will look them up in a list."""
     columns = (mining.count_from_one(rows) if names is None else rows).flatten()
     for place, column in enumerate(columns):
-        if names is not None and isinstance(column, pa.ListArray):
+        if names is not None and mining.is_items(column):
             items = pa.DictionaryArray.from_arrays(column.values, names, safe=False)
             buffers = column.buffers()[:2]
             columns[place] = pa.Array.from_buffers(

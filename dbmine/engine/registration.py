@@ -29,7 +29,7 @@ def _macros(lifetime: str) -> str:
         parameters = commas(f"{quote(name)} := {literal(default)}" for name, default in miner.defaults.items())
         given = options_json({name: quote(name) for name in miner.defaults})
         names = {"function": miner.function, "miner": literal(miner.name)}
-        macros.append(template("mine", create=create, parameters=parameters, given=given, **names))
+        macros.append(template("mine", create=create, parameters=parameters, options=given, **names))
     return "\n".join(macros)
 
 

@@ -35,6 +35,10 @@ JOBS = {
     "check": Job("lookups:check", "id INTEGER"),
     "counts": Job("lookups:counts", "part INTEGER, rule BIGINT, joint BIGINT, x BIGINT, y BIGINT, baskets BIGINT"),
     "matches": Job("lookups:matches", "rule INTEGER, base BIGINT, offsets USMALLINT[]"),
+    "explain": Job(
+        "explaining:explain_rules",
+        'rule BIGINT, context VARCHAR, "grouping" VARCHAR, adjusted_lift DOUBLE, explained DOUBLE',
+    ),
     "recommend": Job("lookups:recommend", "cart INTEGER, place INTEGER, rule INTEGER, id INTEGER"),
     "itemise": Job(
         "wide:itemise",

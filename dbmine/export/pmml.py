@@ -21,11 +21,17 @@ def _read(result: Relation) -> tuple[list[dict[str, Any]], list[str]]:
     if missing := needed - set(result.columns):
         raise Error(f"PMML holds rules or itemsets, and this result lacks the column {min(missing)}.")
     rows = result.project(f"* REPLACE ({', '.join(f'{side}::VARCHAR[] AS {side}' for side in sides)})").to_dicts()
-    if any(row.get("antecedent_negated") or row.get("consequent_negated") for row in rows):
-        raise Error("PMML cannot express negative rules. Write them to CSV, Parquet or JSON.")
+    if any(
+        row.get("antecedent_negated") or row.get("consequent_negated") or row.get("direction") == "apart"
+        for row in rows
+    ):
+        raise Error(
+            "PMML cannot express negative rules, or findings of items that are apart."
+            " Leave those out with min_lift = 1, or write CSV, Parquet or JSON."
+        )
     if any(row.get("context_effect") == "dropped" for row in rows):
         raise Error("PMML cannot mark the rules that context dropped. Leave out show_dropped, or write CSV.")
-    if result.columns[0] != sides[0] or len({row["baskets"] for row in rows}) > 1:
+    if result.columns[0] not in (sides[0], "rule") or len({row["baskets"] for row in rows}) > 1:
         raise Error("A PMML model has one set of baskets and no groups. Mine one group, or write CSV, Parquet or JSON.")
     return rows, sides
 

@@ -20,7 +20,7 @@ def _with_rule_text(result: Relation) -> Relation:
     if "rule" in types or not needed <= types.keys() or types["antecedent"].id != "list":
         return result
     columns = [f"#{place} AS {quote(name)}" for place, name in enumerate(result.columns, 1)]
-    text = template("steps/rule_text", not_x="antecedent_negated", not_y="consequent_negated")
+    text = template("steps/rule_text", not_x="antecedent_negated", not_y="consequent_negated", apart="false")
     columns.insert(result.columns.index("antecedent"), f"{text} AS rule")
     return result.project(commas(columns))
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from dbmine.kernels.bits import count_common
 from dbmine.kernels.compiler import Array, Counts, helper, inline, kernel
-from dbmine.kernels.fisher import significant
 from dbmine.kernels.projection import (
     Projection,
     Workspace,
@@ -35,7 +34,6 @@ CONSEQUENTS, CONSEQUENTS_END, EXTENSIONS, NEXT, EXTENSIONS_END, COUNT = range(6)
 class RuleSearch(NamedTuple):
     tidsets: Tidsets
     limits: Thresholds
-    loosest_levels: Array  # For each length, the guard's loosest bound at that length or more.
     bar: Bar
     shortest: int  # This pass emits rules of `shortest` to `longest` items.
     longest: int
@@ -72,11 +70,7 @@ def _alive(search: RuleSearch, k: int, b: int, length: int) -> bool:
     limits = search.limits
     if length >= len(limits.floors) or k < limits.floors[length]:
         return False
-    if limits.max_consequent > 1:
-        return _could_be_wanted(search, k, 0, length)
-    return _could_be_wanted(search, k, b, length) and (
-        not limits.guarded or significant(k, k, b, limits.baskets, search.loosest_levels[length])
-    )
+    return _could_be_wanted(search, k, b if limits.max_consequent == 1 else 0, length)
 
 
 @inline
@@ -99,7 +93,7 @@ def _least_count(search: RuleSearch, b: int, length: int, high: int) -> int:
 def _offer(search: RuleSearch, scratch: Scratch, sink: Sink, left: Array, right: Array, counts: Counts) -> None:
     k, a, b = counts
     tidsets, limits, length = search.tidsets, search.limits, len(left) + len(right)
-    if first_failure(limits, counts, length) != PASSED:
+    if first_failure(limits, counts) != PASSED:
         return
     if not (limits.non_redundant and redundant(tidsets, limits, scratch, POSITIVE, left, right, counts)):
         emit_rule(sink, tidsets.codes, left, right, counts)

@@ -61,23 +61,6 @@ def log_p_value(k: int, a: int, b: int, n: int) -> float:
     return math.log1p(-math.exp(log_probability(without, a, n - b, n) + _log_tail_factor(without, a, n - b, n)))
 
 
-@inline
-def significant(k: int, a: int, b: int, n: int, log_level: float) -> bool:
-    """Whether lift is above 1 and ln p is at most `log_level`. Cheap bounds settle most cases."""
-    if k * n <= a * b:
-        return False
-    small, large = min(a, b), max(a, b)
-    if small * (n - large) < -log_level * (large - small + 1):
-        return False
-    first = log_probability(k, a, b, n)
-    if first > log_level:
-        return False
-    ratio = _next_ratio(k, a, b, n)
-    if ratio < 1 and first - math.log1p(-ratio) <= log_level:
-        return True
-    return first + _log_tail_factor(k, a, b, n) <= log_level
-
-
 @kernel
 def p_values(tables: Array, result: Array) -> None:
     for row in range(len(tables)):

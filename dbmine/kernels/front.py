@@ -125,7 +125,7 @@ def enumerate_front(
                 point = objectives(k, a, b, n, clarities[length, size], weight)
                 if size > limits.max_consequent or _dominated(rivals, point):
                     continue
-                if first_failure(limits, (k, a, b), length) != PASSED:
+                if first_failure(limits, (k, a, b)) != PASSED:
                     continue
                 left, right = walk.left[: _split(walk, length, consequent)], walk.right[:size]
                 if not (limits.non_redundant and redundant(tidsets, limits, scratch, POSITIVE, left, right, (k, a, b))):

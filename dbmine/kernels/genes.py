@@ -1,25 +1,30 @@
 """Variation for the evolutionary search (IUARMMEA sections 3.3 to 3.7).
 
-A chromosome gives each item one of three values: absent, antecedent or consequent. It is stored sparsely, as an
-ascending row of genes 2 * item + side for the items present, padded with ABSENT.
+A chromosome gives each item one of three values: absent, antecedent or consequent. It is stored sparsely, as a
+row of genes in the form of kernels.listed. A gene may hold a range of a column's bins, whose bounds move.
 """
 
 from typing import NamedTuple
 
 from dbmine.kernels.bits import has_bit
 from dbmine.kernels.compiler import Array, helper, inline, kernel
-from dbmine.kernels.thresholds import PASSED, POSITIVE, Thresholds, first_failure, redundant
-from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, count_partners, find_holders, rarest, related
+from dbmine.kernels.extensions import clashes
+from dbmine.kernels.guard import TOGETHER
+from dbmine.kernels.listed import ABSENT, add_condition, decode, length_of
+from dbmine.kernels.thresholds import Thresholds
+from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, count_partners, find_holders, rarest
 
-ABSENT = 2**31 - 1
 RETRIES = 8
 GUESSES = 200
-ADD, DROP, REPLACE, SWITCH_SIDE = range(4)
+ADD, DROP, REPLACE, SWITCH_SIDE, MOVE_BOUND = range(5)
+MOST_MOVES = 12
 
 
 class Breeder(NamedTuple):
     tidsets: Tidsets
     limits: Thresholds
+    restated: Array
+    moves: Array  # For each condition, those that differ from it in one bound. It has no columns if nothing is a range.
     # Each basket's items. Draws go by `tickets`, which depend on a basket's content and not on its position.
     row_starts: Array
     row_items: Array
@@ -54,14 +59,6 @@ def issue_tickets(row_starts: Array, row_items: Array, tickets: Array) -> None:
 
 
 @inline
-def _length(chromosome: Array) -> int:
-    length = 0
-    for gene in chromosome:
-        length += gene != ABSENT
-    return length
-
-
-@inline
 def _copy(target: Array, source: Array) -> None:
     for index in range(len(source)):
         target[index] = source[index]
@@ -74,61 +71,35 @@ def _settle(breeder: Breeder, chromosome: Array) -> bool:
         while index and chromosome[index - 1] > chromosome[index]:
             chromosome[index - 1], chromosome[index] = chromosome[index], chromosome[index - 1]
             index -= 1
-    tidsets, length, right = breeder.tidsets, _length(chromosome), 0
+    tidsets, length, right = breeder.tidsets, length_of(chromosome), 0
     for index in range(length):
         item, side = chromosome[index] >> 1, chromosome[index] & 1
         right += side
         if not tidsets.roles[item] >> side & 1:
             return False
         for gene in chromosome[:index]:
-            if related(tidsets, item, gene >> 1) or tidsets.columns[item] == tidsets.columns[gene >> 1]:
+            if (
+                clashes(tidsets, breeder.restated, TOGETHER, item, gene >> 1)
+                or tidsets.columns[item] == tidsets.columns[gene >> 1]
+            ):
                 return False
     return 0 < right < length and right <= breeder.limits.max_consequent
 
 
-@inline
-def decode(chromosome: Array, items: Array) -> tuple[int, int]:
-    """Write the antecedent's items and then the consequent's; return the antecedent's size and the rule's."""
-    size = left = 0
-    for side in range(2):
-        left = size
-        for gene in chromosome:
-            if gene != ABSENT and gene & 1 == side:
-                items[size] = gene >> 1
-                size += 1
-    return left, size
-
-
-@kernel
-def count_on_index(breeder: Breeder, chromosomes: Array, counts: Array) -> None:
-    """Count each rule, its antecedent and its consequent. The sides of a rule that is too rare stay 0."""
-    tidsets, items, scratch = breeder.tidsets, breeder.items, breeder.scratch
-    for row in range(len(chromosomes)):
-        left, length = decode(chromosomes[row], items)
-        counts[row, 0] = count_holders(tidsets, items[:length], scratch)
-        if counts[row, 0] >= breeder.limits.floors[length]:
-            counts[row, 1] = count_holders(tidsets, items[:left], scratch)
-            counts[row, 2] = count_holders(tidsets, items[left:length], scratch)
-
-
-@kernel
-def admissible(breeder: Breeder, chromosomes: Array, counts: Array, verdicts: Array) -> None:
-    limits, items = breeder.limits, breeder.items
-    for row in range(len(chromosomes)):
-        left, length = decode(chromosomes[row], items)
-        k, a, b = counts[row, 0], counts[row, 1], counts[row, 2]
-        verdicts[row] = k >= limits.floors[length] and first_failure(limits, (k, a, b), length) == PASSED
-        if verdicts[row] and limits.non_redundant:
-            antecedent, consequent = items[:left], items[left:length]
-            verdicts[row] = not redundant(
-                breeder.tidsets, limits, breeder.scratch, POSITIVE, antecedent, consequent, (k, a, b)
-            )
+@helper
+def _moved(breeder: Breeder, condition: int) -> int:
+    """The condition after one of its bounds has moved a random way, some steps."""
+    if breeder.moves.shape[1]:
+        way = _draw(breeder, breeder.moves.shape[1])
+        for _ in range(1 + _draw(breeder, 1 + _draw(breeder, MOST_MOVES))):
+            condition = breeder.moves[condition, way]
+    return condition
 
 
 @inline
 def _item_of(breeder: Breeder, basket: int) -> int:
     begin = breeder.row_starts[basket]
-    return breeder.row_items[begin + _draw(breeder, breeder.row_starts[basket + 1] - begin)]
+    return _moved(breeder, breeder.row_items[begin + _draw(breeder, breeder.row_starts[basket + 1] - begin)])
 
 
 @helper
@@ -157,7 +128,7 @@ def sample_baskets(breeder: Breeder, offspring: Array) -> int:
     for _ in range(len(offspring)):
         breeder.items[0] = _draw(breeder, len(breeder.tidsets.counts))
         child, basket = offspring[born], _supporting_basket(breeder, breeder.items[:1])
-        for _retry in range(RETRIES):
+        for _retry in range(RETRIES if basket >= 0 else 0):
             length = 2 + _draw(breeder, len(child) - 1)
             for index in range(len(child)):
                 item = _item_of(breeder, basket) if index else breeder.items[0]
@@ -178,7 +149,7 @@ def cross(breeder: Breeder, mothers: Array, fathers: Array, offspring: Array) ->
             _copy(first, mothers[pair])
             _copy(second, fathers[pair])
             # One absent gene of each parent takes part, so that lengths can change.
-            first_places, second_places = min(_length(first) + 1, width), min(_length(second) + 1, width)
+            first_places, second_places = min(length_of(first) + 1, width), min(length_of(second) + 1, width)
             for _exchange in range(1 + _draw(breeder, min(first_places, second_places) - 1)):
                 here, there = _draw(breeder, first_places), _draw(breeder, second_places)
                 first[here], second[there] = second[there], first[here]
@@ -193,20 +164,24 @@ def cross(breeder: Breeder, mothers: Array, fathers: Array, offspring: Array) ->
 
 @kernel
 def mutate(breeder: Breeder, parents: Array, offspring: Array) -> int:
-    """One add, drop, replacement or side change each. New items come from a basket that supports the rule."""
+    """One add, drop, replacement, side change or move of a bound each. New items come from a supporting basket."""
     born = 0
     for parent in parents:
-        child, length, basket = offspring[born], _length(parent), -1
+        child, length, basket = offspring[born], length_of(parent), -1
         for _retry in range(RETRIES):
             _copy(child, parent)
-            change, place = _draw(breeder, 4), _draw(breeder, length)
+            change, place = _draw(breeder, 4 + breeder.moves.shape[1] // 2), _draw(breeder, length)
             if change == DROP:
                 child[place] = ABSENT
             elif change == SWITCH_SIDE:
                 child[place] ^= 1
+            elif change >= MOVE_BOUND:
+                child[place] = 2 * _moved(breeder, child[place] >> 1) + (child[place] & 1)
             else:
                 if basket < 0:
-                    basket = _supporting_basket(breeder, breeder.items[: decode(parent, breeder.items)[1]])
+                    basket = _supporting_basket(
+                        breeder, breeder.items[: decode(breeder.tidsets, parent, breeder.items)[1]]
+                    )
                 if basket < 0:
                     continue
                 if change == ADD and length < len(child):
@@ -226,6 +201,8 @@ def _count_companions(breeder: Breeder, items: Array) -> int:
     count_partners(breeder.tidsets, items, size, breeder.scratch, breeder.tally)
     for item in items:
         breeder.tally[item] = 0
+        for other in range(len(breeder.tally) if breeder.moves.shape[1] else 0):
+            breeder.tally[other] *= not clashes(breeder.tidsets, breeder.restated, TOGETHER, item, other)
     return size
 
 
@@ -241,8 +218,10 @@ def likely_companions(breeder: Breeder, itemsets: Array, companions: Array, firs
     """The likeliest items to add to each itemset. `companions` arrives filled with ABSENT."""
     tally, counts = breeder.tally, breeder.tidsets.counts
     for row in range(first, last):
-        items = itemsets[row, : _length(itemsets[row])]
-        holders, floor = _count_companions(breeder, items), breeder.limits.floors[len(items) + 1]
+        length, size = length_of(itemsets[row]), 0
+        for condition in itemsets[row, :length]:
+            size = add_condition(breeder.tidsets, condition, breeder.items, size)
+        holders, floor = _count_companions(breeder, breeder.items[:size]), breeder.limits.floors[length + 1]
         for turn in range(companions.shape[1]):
             # By turns: the item that loses the fewest of these baskets, and the one most peculiar to them.
             best, best_score = -1, 0.0
@@ -258,14 +237,16 @@ def likely_companions(breeder: Breeder, itemsets: Array, companions: Array, firs
 
 @kernel
 def neighbours(breeder: Breeder, parents: Array, companions: Array, offspring: Array) -> int:
-    """Local search: each drop and side change, and in each place the companions of the parent's other items."""
+    """Local search: each drop, side change and move, and in each place the companions of the parent's other items."""
     born = 0
     for row in range(len(parents)):
-        parent, length = parents[row], _length(parents[row])
+        parent, length = parents[row], length_of(parents[row])
         for place in range(min(length + 1, len(parent))):
             if place < length:
                 born = _bear(breeder, offspring, born, parent, place, ABSENT)
                 born = _bear(breeder, offspring, born, parent, place, parent[place] ^ 1)
+                for moved in breeder.moves[parent[place] >> 1]:
+                    born = _bear(breeder, offspring, born, parent, place, 2 * moved + (parent[place] & 1))
             for item in companions[row * len(parent) + place]:
                 for side in range(2 if item != ABSENT else 0):
                     born = _bear(breeder, offspring, born, parent, place, 2 * item + side)

@@ -73,7 +73,7 @@ def _widen(tree: Tree, limits: Thresholds, walk: Walk, sink: Sink, length: int, 
                 promising = count / left_count >= limits.min_confidence
                 if promising and not must & ~wider:
                     right_count = _support(tree, walk, -1, wider, index, length)
-                    if first_failure(limits, (count, left_count, right_count), length) == PASSED:
+                    if first_failure(limits, (count, left_count, right_count)) == PASSED:
                         _emit(sink, walk, length, wider, (count, left_count, right_count))
             if promising and size + 1 < min(limits.max_consequent, length - 1):
                 consequent = wider
@@ -106,7 +106,7 @@ def derive_rules(
                     if confident >> index & 1 and not must & ~(1 << index):
                         left_count = tree.nodes[without[row + index], SUPPORT]
                         right_count = tree.nodes[tree.roots[walk.path[index]], SUPPORT]
-                        if first_failure(limits, (count, left_count, right_count), length) == PASSED:
+                        if first_failure(limits, (count, left_count, right_count)) == PASSED:
                             _emit(sink, walk, length, 1 << index, (count, left_count, right_count))
                 if limits.max_consequent > 1 and length > 2:
                     _widen(tree, limits, walk, sink, length, confident, must)

@@ -60,6 +60,7 @@ class Pairing(NamedTuple):
     sides: Sides
     antecedents: Array
     consequents: Array
+    joints: Array  # If not empty, each antecedent meets only the consequent in its own place, in this many baskets.
     forms: Array
     min_count: int
     least_positive: int  # The least count that context could lift to the threshold; likewise for negative forms.
@@ -133,7 +134,7 @@ def _judge(pairing: Pairing, scratch: Scratch, sink: Sink, task: int, y: int, fo
         return
     left, right = _items(sides, x), _items(sides, y)
     length = len(left) + len(right)
-    stage = first_failure(limits, (k, a, b), length)
+    stage = first_failure(limits, (k, a, b))
     if k * n <= a * b and stage != CONFIDENCE:
         stage = INTEREST
     if not (counting or (stage == PASSED and reaches(pairing.bar, k, a, b, n, length))):
@@ -177,14 +178,15 @@ def pair_sides(pairing: Pairing, scratch: Scratch, joints: Array, sink: Sink, fi
     for task in range(first, last):
         if not running(sink):
             return
-        left = _items(sides, pairing.antecedents[task])
-        count_partners(tidsets, left, sides.counts[pairing.antecedents[task]], scratch, joints)
-        for y in pairing.consequents:
+        left, is_listed = _items(sides, pairing.antecedents[task]), len(pairing.joints) > 0
+        if not is_listed:
+            count_partners(tidsets, left, sides.counts[pairing.antecedents[task]], scratch, joints)
+        for y in pairing.consequents[task : task + 1] if is_listed else pairing.consequents[:]:
             size = sides.starts[y + 1] - sides.starts[y]
             if len(left) + size > longest:
                 break
-            joint = joints[sides.items[sides.starts[y]]]
-            if size > 1 and joint:
+            joint = pairing.joints[task] if is_listed else joints[sides.items[sides.starts[y]]]
+            if size > 1 and joint and not is_listed:
                 joint = count_holders(tidsets, unite(left, _items(sides, y), scratch), scratch)
             for form in pairing.forms:
                 _judge(pairing, scratch, sink, task, y, form, joint)

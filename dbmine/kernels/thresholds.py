@@ -7,12 +7,11 @@ import math
 from typing import NamedTuple
 
 from dbmine.kernels.compiler import Array, Counts, helper, inline
-from dbmine.kernels.fisher import significant
 from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders
 
 NO_FLOOR = -math.inf
 
-# The stages after support, in order. `first_failure` names one of them, or PASSED.
+# The stages after support, in order. `first_failure` names one of the first three, or PASSED; the guard is apart.
 CONFIDENCE, INTEREST, CPIR, SIGNIFICANCE, PASSED = range(5)
 
 # A form is a sum of these.
@@ -27,8 +26,6 @@ class Thresholds(NamedTuple):
     min_lift: float
     min_interest: float
     min_cpir: float
-    guarded: bool
-    log_levels: Array  # The guard's bound on ln p, for each length.
     max_joint: int  # For negative forms: the most baskets that the two sides may share.
     non_redundant: bool
 
@@ -50,7 +47,7 @@ def cpir(k: int, a: int, b: int, n: int) -> float:
 
 
 @inline
-def first_failure(limits: Thresholds, counts: Counts, length: int) -> int:
+def first_failure(limits: Thresholds, counts: Counts) -> int:
     (k, a, b), n = counts, limits.baskets
     if k / a < limits.min_confidence:
         return CONFIDENCE
@@ -60,8 +57,6 @@ def first_failure(limits: Thresholds, counts: Counts, length: int) -> int:
         return INTEREST
     if limits.min_cpir > NO_FLOOR and (b == n or cpir(k, a, b, n) < limits.min_cpir):
         return CPIR
-    if limits.guarded and not significant(k, a, b, n, limits.log_levels[length]):
-        return SIGNIFICANCE
     return PASSED
 
 
@@ -91,7 +86,7 @@ def _explains(
         return False
     # Fewer items under a negation mean fewer baskets, so only then can the simpler rule miss a threshold.
     return not form & NOT_ANTECEDENT or (
-        own >= limits.floors[length] and first_failure(limits, (own, own_left, own_right), length) == PASSED
+        own >= limits.floors[length] and first_failure(limits, (own, own_left, own_right)) == PASSED
     )
 
 

@@ -14,7 +14,7 @@ class Tidsets(NamedTuple):
     baskets: int
     codes: Array  # What results call each item; codes sort as the items do.
     counts: Array
-    starts: Array  # An item's baskets are positions[start : start + count], ascending.
+    starts: Array  # An item's baskets are positions[start : start + count], ascending. -1 if it has only a vector.
     positions: Array
     dense: int  # The first `dense` items also have a vector of `words` words in `bits`.
     words: int
@@ -27,6 +27,9 @@ class Tidsets(NamedTuple):
     columns: Array  # The wide-table column of each item; distinct for other shapes.
     ancestor_starts: Array
     ancestors: Array
+    # A rule is made of conditions: the items, and past them any ranges that have no vector of their own. Each has a row
+    # of two items here, the bounds of a range or else itself and -1. `roles`, `columns` and ancestors cover them too.
+    bounds: Array
 
 
 class Scratch(NamedTuple):
@@ -106,7 +109,7 @@ def _narrow(holders: Array, others: Array) -> int:
 @inline
 def prefers_bits(tidsets: Tidsets, items: Array) -> bool:
     seed = rarest(items)
-    return seed < tidsets.dense and tidsets.counts[seed] * 8 > tidsets.words
+    return seed < tidsets.dense and (tidsets.counts[seed] * 8 > tidsets.words or tidsets.starts[seed] < 0)
 
 
 @helper
@@ -114,7 +117,8 @@ def find_holders(tidsets: Tidsets, items: Array, scratch: Scratch) -> int:
     """Write the baskets that hold all of `items` to `scratch.holders`, and return how many they are."""
     holders, size = scratch.holders, 0
     seed = rarest(items)
-    if len(items) > 1 and seed < tidsets.dense and tidsets.counts[seed] > tidsets.words:
+    by_bits = len(items) > 1 and seed < tidsets.dense and tidsets.counts[seed] > tidsets.words
+    if by_bits or tidsets.starts[seed] < 0:
         mask_of(tidsets, items, scratch.mask)
         for index in range(tidsets.words):
             word = scratch.mask[index]
@@ -156,19 +160,36 @@ def count_holders(tidsets: Tidsets, items: Array, scratch: Scratch) -> int:
 
 
 @helper
+def mark_holders(tidsets: Tidsets, items: Array, scratch: Scratch) -> None:
+    """Set `scratch.mask` to the baskets that hold all of `items`, whether or not they have vectors."""
+    if len(items) and rarest(items) < tidsets.dense:
+        mask_of(tidsets, items, scratch.mask)
+        return
+    for word in range(tidsets.words):
+        scratch.mask[word] = 0 if len(items) else -1
+    for basket in scratch.holders[: find_holders(tidsets, items, scratch) if len(items) else 0]:
+        set_bit(scratch.mask, 0, basket)
+
+
+@inline
+def count_marked(tidsets: Tidsets, mask: Array, item: int) -> int:
+    if item < tidsets.dense:
+        return count_common(mask, 0, tidsets.bits, item * tidsets.words, tidsets.words)
+    count = 0
+    for entry in range(tidsets.starts[item], tidsets.starts[item] + tidsets.counts[item]):
+        count += has_bit(mask, 0, tidsets.positions[entry])
+    return count
+
+
+@helper
 def count_partners(tidsets: Tidsets, items: Array, count: int, scratch: Scratch, joints: Array) -> None:
     """Count every item together with `items`, which `count` baskets hold: by a mask or by their rows, as is cheaper."""
     words, walk_cost = tidsets.words, count * (8 + len(tidsets.row_items) // tidsets.baskets)
     mask_cost = tidsets.dense * words // 8 + tidsets.sparse_entries
     if len(tidsets.row_starts) == 0 or (rarest(items) < tidsets.dense and mask_cost < walk_cost):
-        mask_of(tidsets, items, scratch.mask)
-        for item in range(tidsets.dense):
-            joints[item] = count_common(scratch.mask, 0, tidsets.bits, item * words, words)
-        for item in range(tidsets.dense, len(joints)):
-            joint = 0
-            for basket in baskets_of(tidsets, item):
-                joint += has_bit(scratch.mask, 0, basket)
-            joints[item] = joint
+        mark_holders(tidsets, items, scratch)
+        for item in range(len(joints)):
+            joints[item] = count_marked(tidsets, scratch.mask, item)
         return
     for item in range(len(joints)):
         joints[item] = 0

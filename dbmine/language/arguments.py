@@ -1,7 +1,8 @@
 """Reads the arguments of a table function that decide the form of its query."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, TypeVar
 
 from dbmine.errors import Error
@@ -62,18 +63,33 @@ class Arguments:
             return None
         return self._parse("filter", lambda cursor: cursor.expression("a condition")).sql
 
+    def groups(self, argument: str) -> tuple[Expression, ...]:
+        """Columns by name, or a struct of names and their SQL."""
+        named = self.values.get(argument)
+        if not isinstance(named, dict):
+            return tuple(map(Expression.of_column, self.names(argument)))
+        expressions = {
+            name: Arguments(named)._parse(name, lambda cursor: cursor.expression("an expression")) for name in named
+        }
+        return tuple(replace(found, alias=None if found.name == name else name) for name, found in expressions.items())
+
     @property
     def per(self) -> tuple[Expression, ...]:
-        return tuple(map(Expression.of_column, self.names("per")))
+        return self.groups("per")
 
     @property
     def question(self) -> Question:
         """Its other options are values that only the running query knows."""
-        miner, context = MINERS[self.values["miner"]], tuple(self.context)
-        if context:
-            check_clause(miner, "CONTEXT")
+        miner, given, context = MINERS[self.values["miner"]], self.groups("given"), tuple(self.context)
+        for clause in compress(("GIVEN", "CONTEXT"), (given, context)):
+            check_clause(miner, clause)
+        shape = self.shape
+        if self.values.get("customer") is not None:
+            if shape is None:
+                raise Error("customer goes with a source and its shape. An index gets its CUSTOMER when it is created.")
+            shape = replace(shape, customer=Expression.of_column(self.text("customer")))
         source = Source(self.table("source"), self.name("source"))
-        return Question(miner, source, self.shape, self.filter, self.per, context, {"snapshot": str(self.snapshot)})
+        return Question(miner, source, shape, self.filter, self.per, given, context, {"snapshot": str(self.snapshot)})
 
     @property
     def context(self) -> list[Range]:
@@ -83,7 +99,7 @@ class Arguments:
         for name, limits in context.items():
             if not isinstance(limits, list) or len(limits) != 2:
                 raise Error(f"The context range of {name} must be [low, high], with NULL for no limit, not {limits!r}.")
-        return [Range(Expression.of_column(name), *map(literal, limits)) for name, limits in context.items()]
+        return [Range(Expression.of_column(name), literal(low), literal(high)) for name, (low, high) in context.items()]
 
     @property
     def shape(self) -> Shape | None:

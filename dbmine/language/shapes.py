@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import duckdb
 
+from dbmine.errors import Error
 from dbmine.language.cursor import Cursor
 from dbmine.language.expressions import changeable_call, has_subquery, syntax_error
 from dbmine.language.syntax import NO_BINS, Bins, Expression, Hierarchy, Range, Shape, Source, WideColumn
@@ -14,8 +15,8 @@ from dbmine.runtime import reference
 SHAPES = ("ITEM", "ITEMS", "COLUMNS", "FLAGS")
 # What may follow a MINE statement, as it may follow a SELECT.
 TRAILERS = ("ORDER", "LIMIT", "OFFSET", "FETCH", "UNION", "INTERSECT", "EXCEPT", "RETURNING", "ON", "WITH")
-AFTER_WHERE = ("PER", "CONTEXT", "GROUP", *TRAILERS)
-AFTER_SHAPE = ("KEEP", "HIERARCHY", "WHERE", *AFTER_WHERE)
+AFTER_WHERE = ("PER", "GIVEN", "CONTEXT", "GROUP", *TRAILERS)
+AFTER_SHAPE = ("KEEP", "CUSTOMER", "HIERARCHY", "WHERE", *AFTER_WHERE)
 MAX_BINS = 1000
 
 
@@ -35,7 +36,7 @@ def parse_source(cursor: Cursor) -> Source:
     return Source(sql, name)
 
 
-def _aliased(cursor: Cursor, what: str, stops: tuple[str, ...] = ()) -> Expression:
+def aliased(cursor: Cursor, what: str, stops: tuple[str, ...] = ()) -> Expression:
     expression = cursor.expression(what, ("AS", *stops))
     return replace(expression, alias=cursor.identifier("a name")) if cursor.accept("AS") else expression
 
@@ -46,8 +47,8 @@ def _keys(cursor: Cursor) -> list[Expression]:
         cursor.skip_group()
         is_list, cursor.at = cursor.peek().key in SHAPES, first
         if is_list:
-            return cursor.enclosed(lambda: _aliased(cursor, what))
-    return [_aliased(cursor, what, (*SHAPES, *AFTER_SHAPE))]
+            return cursor.enclosed(lambda: aliased(cursor, what))
+    return [aliased(cursor, what, (*SHAPES, *AFTER_SHAPE))]
 
 
 def _constant(cursor: Cursor, what: str) -> str:
@@ -96,9 +97,13 @@ def _wide_entry(cursor: Cursor, shape: Shape) -> Shape:
             enclosed = cursor.peek().key == "("
             excluded = cursor.enclosed(lambda: cursor.identifier("a column")) if enclosed else []
             excluded = excluded or [cursor.identifier("a column")]
-        return replace(shape, star=True, excluded=(*shape.excluded, *excluded))
+        start = cursor.peek()
+        bins = parse_bins(cursor) if shape.kind == "COLUMNS" and cursor.accept("BINS") else None
+        if isinstance(bins, tuple):
+            cursor.fail("* takes a number of bins. Edges belong to one column, so list it by name.", start)
+        return replace(shape, star=True, excluded=(*shape.excluded, *excluded), star_bins=bins)
     start = cursor.peek()
-    expression = _aliased(cursor, "a column", ("BINS",))
+    expression = aliased(cursor, "a column", ("BINS",))
     if any(column.expression.name.lower() == expression.name.lower() for column in shape.columns):
         cursor.fail(f"The column {expression.name!r} is listed twice.", start)
     bins = parse_bins(cursor) if shape.kind == "COLUMNS" and cursor.accept("BINS") else None
@@ -138,7 +143,9 @@ def parse_shape(cursor: Cursor) -> Shape:
         shape = replace(shape, value=cursor.expression(f"the {shape.kind} expression", AFTER_SHAPE).sql)
     while True:
         if not shape.keep and cursor.accept("KEEP"):
-            shape = replace(shape, keep=tuple(cursor.enclosed(lambda: _aliased(cursor, "a column to keep"))))
+            shape = replace(shape, keep=tuple(cursor.enclosed(lambda: aliased(cursor, "a column to keep"))))
+        elif not shape.customer and cursor.accept("CUSTOMER"):
+            shape = replace(shape, customer=aliased(cursor, "the customer", AFTER_SHAPE))
         elif not shape.hierarchy and cursor.accept("HIERARCHY"):
             shape = replace(shape, hierarchy=_hierarchy(cursor))
         else:
@@ -146,7 +153,20 @@ def parse_shape(cursor: Cursor) -> Shape:
 
 
 def parse_range(cursor: Cursor) -> Range:
-    value = cursor.expression("a context variable", ("BETWEEN", "<=", ">=", "<", ">", "=", "NOT"))
+    first, condition = cursor.at, cursor.expression("a context condition")
+    end, cursor.at = cursor.at, first
+    with suppress(Error):
+        limits = _limits(cursor)
+        if cursor.at == end and cursor.tokens[first].key != "NOT":
+            return limits
+    cursor.at = end
+    return Range(condition, is_condition=True)
+
+
+def _limits(cursor: Cursor) -> Range:
+    value = cursor.expression(
+        "a context variable", ("BETWEEN", "<=", ">=", "<", ">", "=", "NOT", "AND", "OR", "IS", "IN")
+    )
     test = cursor.choose("BETWEEN", "<=", ">=")
     bound = cursor.expression("a limit of the normal range", ("AND", "OR")).sql
     if test != "BETWEEN":

@@ -1,13 +1,23 @@
 """Parses MINE and the index statements."""
 
 from contextlib import suppress
+from functools import partial
 
 from dbmine.language.cursor import Cursor
-from dbmine.language.shapes import AFTER_SHAPE, AFTER_WHERE, SHAPES, TRAILERS, parse_range, parse_shape, parse_source
+from dbmine.language.shapes import (
+    AFTER_SHAPE,
+    AFTER_WHERE,
+    SHAPES,
+    TRAILERS,
+    aliased,
+    parse_range,
+    parse_shape,
+    parse_source,
+)
 from dbmine.language.syntax import Command, CreateIndex, DropIndex, Expression, Question, RefreshIndex, ShowIndexes
 from dbmine.language.tokens import Kind
 from dbmine.miners import MINERS, Miner, check_clause, check_option, options
-from dbmine.runtime.sqltext import commas, literal, quote, side_name, with_steps
+from dbmine.runtime.sqltext import commas, literal, quote, side_name, split_name, with_steps
 
 
 def _filter(cursor: Cursor) -> str | None:
@@ -41,11 +51,30 @@ def _opens_clause(cursor: Cursor, miner: Miner, clause: str) -> bool:
     return cursor.accept(clause)
 
 
-def _groups(cursor: Cursor) -> list[Expression]:
-    def column() -> Expression:
+def _group(cursor: Cursor, clause: str) -> Expression:
+    start, is_word = cursor.peek(), cursor.peek().is_name
+    # A column alone may have any name, even one that SQL reserves.
+    if is_word and (cursor.peek(1).kind is Kind.END or cursor.peek(1).key in (",", ")", ";", *AFTER_WHERE)):
         return Expression.of_column(cursor.identifier("a column"))
+    group = aliased(cursor, "a column", (*AFTER_SHAPE, "BASKET"))
+    if clause == "PER" and not (group.column or group.alias):
+        cursor.fail(f"The result needs a name for this group, as in PER {group.sql} AS name.", start)
+    return group
 
-    return cursor.enclosed(column) if cursor.peek().key == "(" else cursor.separated(column)
+
+def _groups(cursor: Cursor, clause: str) -> tuple[Expression, ...]:
+    first, read = cursor.at, partial(_group, cursor, clause)
+    if cursor.peek().key == "(":
+        cursor.skip_group()
+        after, cursor.at = cursor.peek(), first
+        if after.kind is Kind.END or after.key in (")", ";", *AFTER_SHAPE):
+            return tuple(cursor.enclosed(read))
+    return tuple(cursor.separated(read))
+
+
+def _as_argument(groups: tuple[Expression, ...]) -> list[str] | dict[str, str]:
+    is_plain = all(group.column and not group.alias and len(split_name(group.sql)) == 1 for group in groups)
+    return [group.name for group in groups] if is_plain else {group.name: group.sql for group in groups}
 
 
 def parse_mine(cursor: Cursor) -> Question:
@@ -55,7 +84,8 @@ def parse_mine(cursor: Cursor) -> Question:
     source = parse_source(cursor)
     shape = parse_shape(cursor) if source.name is None or cursor.peek().key in ("BASKET", *SHAPES) else None
     condition = _filter(cursor)
-    per = _groups(cursor) if cursor.accept("PER") else []
+    per = _groups(cursor, "PER") if cursor.accept("PER") else ()
+    given = _groups(cursor, "GIVEN") if _opens_clause(cursor, miner, "GIVEN") else ()
     context = cursor.enclosed(lambda: parse_range(cursor)) if _opens_clause(cursor, miner, "CONTEXT") else []
     found: dict[str, str] = {}
     if cursor.peek().key == "WITH" and cursor.peek(1).key not in ("NO", "DATA"):
@@ -63,7 +93,7 @@ def parse_mine(cursor: Cursor) -> Question:
         if not cursor.accept("(", ")"):
             cursor.enclosed(lambda: _option(cursor, miner, found))
     _check_end(cursor)
-    return Question(miner, source, shape, condition, tuple(per), tuple(context), found)
+    return Question(miner, source, shape, condition, per, given, tuple(context), found)
 
 
 def _check_end(cursor: Cursor) -> None:
@@ -71,7 +101,7 @@ def _check_end(cursor: Cursor) -> None:
     repeats_options = token.key == "WITH" and cursor.peek(1).key == "("
     if token.kind is Kind.END or (token.key in (")", ";", *TRAILERS) and not repeats_options):
         return
-    order = "Clauses go in the order FROM, shape, WHERE, PER, CONTEXT, WITH, ORDER BY, LIMIT."
+    order = "Clauses go in the order FROM, shape, WHERE, PER, GIVEN, CONTEXT, WITH, ORDER BY, LIMIT."
     if token.key == "AS":
         cursor.fail("A source takes no alias.")
     if token.key in ("JOIN", "LEFT", "INNER", "NATURAL", "CROSS", ","):
@@ -120,7 +150,7 @@ def parse_command(cursor: Cursor) -> Command:
         name = cursor.name("the name of an index")
         command = DropIndex(name, if_exists) if verb == "DROP" else RefreshIndex(name)
     if cursor.peek().kind is not Kind.END and cursor.peek().key != ";":
-        cursor.expected("the end of the statement", ("KEEP", "HIERARCHY", "WHERE", "MISSING"))
+        cursor.expected("the end of the statement", ("KEEP", "CUSTOMER", "HIERARCHY", "WHERE", "MISSING"))
     return command
 
 
@@ -142,7 +172,8 @@ def function_call(question: Question, open_filter: bool = False) -> str:
     arguments = {
         "shape": question.shape and question.shape.text,
         "filter": condition,
-        "per": [group.name for group in question.per],
+        "per": _as_argument(question.per),
+        "given": _as_argument(question.given),
         "context": commas(limits.text for limits in question.context),
     }
     named = [f"{argument} := {literal(value)}" for argument, value in arguments.items() if value]

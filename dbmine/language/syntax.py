@@ -59,6 +59,8 @@ class Shape:
     missing: tuple[str, ...] = ()
     keep: tuple[Expression, ...] = ()
     hierarchy: Hierarchy | None = None
+    customer: Expression | None = None
+    star_bins: int | str | None = None
     text: str = ""
 
     @property
@@ -79,6 +81,7 @@ class Shape:
             )
             for column in stored["columns"]
         )
+        fields["customer"] = stored.get("customer") and Expression(**stored["customer"])
         if hierarchy := stored["hierarchy"]:
             fields["hierarchy"] = Hierarchy(Source(hierarchy["source"]["sql"]), hierarchy["child"], hierarchy["parent"])
         return cls(**fields)
@@ -86,13 +89,16 @@ class Shape:
 
 @dataclass(frozen=True)
 class Range:
+    """A context variable with its normal range; or a condition that normal baskets meet."""
+
     value: Expression
     low: str = "NULL"
     high: str = "NULL"
+    is_condition: bool = False
 
     @property
     def text(self) -> str:
-        return f"{self.value.sql} BETWEEN {self.low} AND {self.high}"
+        return f"({self.value.sql})" if self.is_condition else f"{self.value.sql} BETWEEN {self.low} AND {self.high}"
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Question:
     shape: Shape | None = None  # None for an index.
     filter: str | None = None
     per: tuple[Expression, ...] = ()
+    given: tuple[Expression, ...] = ()
     context: tuple[Range, ...] = ()
     options: dict[str, str] = field(default_factory=dict)  # As SQL, since a value may be a subquery.
 

@@ -6,7 +6,7 @@ from dbmine.errors import Error, nearest
 from dbmine.miners.declaration import Miner
 from dbmine.miners.options import OPTIONS
 
-_MODULES = ("itemsets", "rules", "negative", "context", "stages", "pareto")
+_MODULES = ("findings", "differences", "itemsets", "rules", "negative", "context", "stages", "pareto")
 
 MINERS: dict[str, Miner] = {name: import_module(f"{__name__}.{name}").MINER for name in _MODULES}
 

@@ -15,6 +15,9 @@ RULE_FIELDS = {"antecedent": ITEMS, "consequent": ITEMS} | dict.fromkeys(
     ("count", "antecedent_count", "consequent_count", "baskets"), "INTEGER"
 )
 
+# A miner that joins a wide table's bins gives each side's ranges as labels, and the engine adds them to its items.
+RANGE_FIELDS = {"antecedent_ranges": "VARCHAR[]", "consequent_ranges": "VARCHAR[]"}
+
 
 @dataclass(frozen=True, eq=False)
 class Miner:
@@ -26,6 +29,8 @@ class Miner:
     overrides: dict[str, Any] = field(default_factory=dict)  # The defaults that differ from the options' own.
     clauses: tuple[str, ...] = ()  # Beyond WHERE and PER.
     needs_support: bool = True  # Whether a question must set a support or top_k.
+    always_weighs: bool = False  # Whether it needs basket sizes and customers even with significance = NULL.
+    compares_groups: bool = False  # If so, `run` gets all groups at once, and gives each row's as `part`, from 1.
     check: Callable[[Options], None] = lambda options: None
 
     @property
@@ -41,6 +46,10 @@ class Miner:
         return "mine_" + self.keyword.lower().replace(" ", "_")
 
     @property
+    def joins_bins(self) -> bool:
+        return RANGE_FIELDS.keys() <= self.fields.keys()
+
+    @property
     def defaults(self) -> dict[str, Any]:
         """Each option that the miner takes, with its default."""
         taken = {"all", *self.options}
@@ -54,13 +63,15 @@ class Miner:
     def search(self) -> Callable[..., list[Columns]]:
         return resolve_name(self.run)
 
-    def resolve(self, given: Mapping[str, Any]) -> Options:
+    def resolve(self, given: Mapping[str, Any], has_strata: bool = False) -> Options:
         values = self.defaults
         # NULL lifts a limit, and otherwise stands for the default.
         values |= {name: value for name, value in given.items() if value is not None or OPTIONS[name].default is None}
         if values.get("significance") == AUTO:
-            unanchored = values["top_k"] is not None and values["min_support"] is None and values["min_count"] is None
-            values["significance"] = 0.05 if unanchored else None
+            unanchored = values.get("top_k") and values["min_support"] is None and values["min_count"] is None
+            values["significance"] = 0.05 if unanchored or has_strata else None
+        if has_strata and values["significance"] is None and not self.always_weighs:
+            raise Error("GIVEN is part of the guard, which significance = NULL turns off. Remove one of the two.")
         options = Options(**{name: check_value(name, value) for name, value in values.items()})
         if "rules" in self.options and options.max_length == 1:
             raise Error("max_length counts the items of the whole rule, so it must be at least 2.")

@@ -16,6 +16,7 @@ MINER = Miner(
     fields=RULE_FIELDS | {"form": "INTEGER"},
     select="antecedent, consequent, $measures, $negation",
     options=("rules", "ranking", "pruning", "negation"),
+    clauses=("GIVEN",),
     overrides={"max_length": 4, "max_consequent": 1, "significance": 0.05},
     check=_check,
 )

@@ -9,5 +9,6 @@ MINER = Miner(
     fields=RULE_FIELDS,
     select="antecedent, consequent, $measures",
     options=("rules", "ranking", "pruning"),
+    clauses=("GIVEN",),
     overrides={"max_consequent": 1, "significance": AUTO},
 )

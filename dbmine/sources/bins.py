@@ -27,7 +27,7 @@ class Values:
 
     def edge(self, place: int, upper: bool = False) -> tuple[str, float]:
         """A short number that splits the values just as numbers[place] does."""
-        number = float(self.numbers[place])
+        number = float(self.numbers[place]) + 0.0  # Not -0.0.
         if not self.inexact:
             return self.text(place), number
         below = self.numbers[place - 1] if place and not upper else -math.inf

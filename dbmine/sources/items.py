@@ -18,11 +18,17 @@ class WideRules(NamedTuple):
     flags: bool
     bins: dict[str, Bins]
     missing: tuple[str, ...]
+    star_bins: int | str | None  # For the ordered columns that are not listed.
+    fine: bool
 
     @classmethod
-    def of(cls, shape: Shape) -> "WideRules":
+    def of(cls, shape: Shape, fine: bool = False) -> "WideRules":
         return cls(
-            shape.kind == "FLAGS", {column.expression.name: column.bins for column in shape.columns}, shape.missing
+            shape.kind == "FLAGS",
+            {column.expression.name: column.bins for column in shape.columns},
+            shape.missing,
+            shape.star_bins,
+            fine,
         )
 
 

@@ -15,10 +15,11 @@ import numpy.typing as npt
 from dbmine.errors import Error
 from dbmine.language.syntax import NO_BINS, Bins
 from dbmine.runtime import types
-from dbmine.runtime.sqltext import quote
 from dbmine.sources.bins import Bin, Values, explicit_bins, quantile_bins
+from dbmine.sources.items import WideRules
 
 DEFAULT_BINS = 4
+FINE_BINS = 32  # For a miner that joins bins into ranges.
 MOST_FRACTIONS, MOST_WHOLE = 10, 31  # More distinct values than these, and a column is binned unasked.
 TRUE_TEXTS, FALSE_TEXTS = ("true", "t", "yes", "y"), ("false", "f", "no", "n", "", "nan")
 
@@ -70,11 +71,6 @@ class Labelling:
     by_quantile: bool = False
 
 
-def item_prefix(column: str) -> str:
-    """Quoting keeps column a with value b=c apart from column a=b with value c."""
-    return (quote(column) if "=" in column or '"' in column else column) + "="
-
-
 def _marked_missing(column: Column, markers: tuple[str, ...]) -> npt.NDArray[np.bool_]:
     marked = np.zeros(len(column.values), bool)
     for marker in markers:
@@ -117,8 +113,8 @@ def _by_quantiles(column: Column, bins: int) -> tuple[list[Bin], list[int]]:
     return [Bin("-inf", -math.inf, -math.inf), *found, Bin("inf", math.inf, math.inf)], [0, *starts, int(end)]
 
 
-def label_values(column: Column, bins: Bins, missing: tuple[str, ...]) -> Labelling:
-    marked = _marked_missing(column, missing)
+def label_values(column: Column, bins: Bins, rules: WideRules) -> Labelling:
+    marked = _marked_missing(column, rules.missing)
     present = ~marked & ~(column.is_float & np.isnan(column.numbers))
     rest = column.only(present)
     all_numbers = not np.isnan(rest.numbers).any() and column.type != "BOOLEAN"
@@ -127,7 +123,10 @@ def label_values(column: Column, bins: Bins, missing: tuple[str, ...]) -> Labell
     if bins is None and ordered:
         whole = column.is_whole or column.is_date or (column.type == "VARCHAR" and not (rest.numbers % 1).any())
         distinct = len(np.unique(rest.numbers) if column.type == "VARCHAR" else rest.numbers)
-        bins = DEFAULT_BINS if distinct > (MOST_WHOLE if whole else MOST_FRACTIONS) else None
+        count, most = (FINE_BINS, FINE_BINS) if rules.fine else (DEFAULT_BINS, MOST_WHOLE if whole else MOST_FRACTIONS)
+        bins = count if distinct > most else None
+        if rules.star_bins and column.name not in rules.bins:
+            bins = rules.star_bins if rules.star_bins == NO_BINS or distinct > int(rules.star_bins) else None
     if bins in (None, NO_BINS):
         numbers = rest.numbers if ordered else np.full(len(rest.values), np.nan)
         return Labelling(present, list(map(Bin, rest.texts, numbers, numbers)), range(len(numbers)))

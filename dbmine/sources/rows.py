@@ -5,7 +5,7 @@ from functools import cached_property
 
 from dbmine.errors import Error
 from dbmine.language.expressions import columns_in, has_subquery, is_aggregate, without_schema
-from dbmine.language.syntax import Expression, Shape
+from dbmine.language.syntax import Expression, Question, Shape
 from dbmine.runtime.sqltext import commas, literal, quote, show_name
 
 
@@ -13,9 +13,10 @@ def _distinct(names: list[str]) -> list[str]:
     return list({name.lower(): name for name in names}.values())
 
 
-def _varying(entry: Expression) -> list[str]:
+def _varying(entry: Expression, is_customer: bool) -> list[str]:
     """The complaint, before and after the basket's key."""
-    cure = f"KEEP (min({show_name((entry.column,)) if entry.column else entry.sql}) AS {show_name((entry.name,))})"
+    least = f"min({show_name((entry.column,)) if entry.column else entry.sql}) AS {show_name((entry.name,))}"
+    cure = f"CUSTOMER {least}" if is_customer else f"KEEP ({least})"
     return [f"The column {entry.name} varies inside basket ", f". Keep one value per basket with an aggregate: {cure}."]
 
 
@@ -25,17 +26,41 @@ class SourceRows:
 
     shape: Shape
     table: str  # What the shape may call its source, as in sales.price.
-    groups: tuple[str, ...] = ()
+    groups: tuple[Expression, ...] = ()
 
     @classmethod
-    def of_source(cls, shape: Shape, table: str, per: tuple[Expression, ...], context: list[str]) -> "SourceRows":
-        """On a source, PER and CONTEXT may name columns that the shape does not keep."""
-        known = {expression.name.lower() for expression in (*shape.keys, *shape.keep)}
-        groups = tuple(group.name for group in per if group.name.lower() not in known)
-        known |= {name.lower() for name in groups}
+    def of_source(cls, question: Question, context: list[str]) -> tuple["SourceRows", Question]:
+        """On a source, PER, GIVEN and CONTEXT may use columns that the shape does not keep.
+
+        The question comes back in terms of the columns that the baskets then have.
+        """
+        shape, table = question.shape, question.source.table
+        assert shape
+        known = {entry.name.lower() for entry in (*shape.keys, *shape.keep, *filter(None, [shape.customer]))}
+
+        def is_new(group: Expression) -> bool:
+            return not known.issuperset(map(str.lower, columns_in(group.sql, table)))
+
+        def renamed(group: Expression, clause: str, place: int) -> Expression:
+            """A name of its own, where the user's is taken."""
+            return replace(group, alias=f"dbmine_{clause}_{place}") if group.name.lower() in known else group
+
+        def as_kept(
+            groups: tuple[Expression, ...], clause: str
+        ) -> tuple[tuple[Expression, ...], tuple[Expression, ...]]:
+            new = {group: renamed(group, clause, place) for place, group in enumerate(groups) if is_new(group)}
+            known.update(entry.name.lower() for entry in new.values())
+            asked = (
+                replace(Expression.of_column(new[group].name), alias=group.name) if group in new else group
+                for group in groups
+            )
+            return tuple(new.values()), tuple(asked)
+
+        (groups, per), (strata, given) = as_kept(question.per, "per"), as_kept(question.given, "given")
         needed = _distinct([name for sql in context for name in columns_in(sql, table)])
         extra = (Expression.of_column(name) for name in needed if name.lower() not in known)
-        return cls(replace(shape, keep=(*shape.keep, *extra)), table, groups)
+        source_rows = cls(replace(shape, keep=(*shape.keep, *strata, *extra)), table, groups)
+        return source_rows, replace(question, per=per, given=given)
 
     @cached_property
     def keys(self) -> dict[str, str]:
@@ -44,7 +69,14 @@ class SourceRows:
         names = [key.alias or key.column or f"basket{f'_{n}' * (len(keys) > 1)}" for n, key in enumerate(keys, 1)]
         taken = any(kept.name.lower() == "basket" for kept in self.shape.keep)
         names = names or ["basket_number" if taken else "basket"]
-        return {f"dbmine_key_{number}": name for number, name in enumerate([*names, *self.groups])}
+        return {
+            f"dbmine_key_{number}": name for number, name in enumerate([*names, *(group.name for group in self.groups)])
+        }
+
+    @property
+    def customer(self) -> Expression | None:
+        customer = self.shape.customer
+        return customer if not customer or customer.column or customer.alias else replace(customer, alias="customer")
 
     @cached_property
     def kept(self) -> list[tuple[Expression, bool]]:
@@ -52,6 +84,11 @@ class SourceRows:
         keys = {key.column.lower() for key in self.shape.keys if key.column and not key.alias}
         kept = [entry for entry in self.shape.keep if entry.alias or (entry.column or "").lower() not in keys]
         names = [name.lower() for name in (*self.keys.values(), *(entry.name for entry in kept))]
+        is_kept = (
+            self.customer and self.customer.column and not self.customer.alias and self.customer.name.lower() in names
+        )
+        if self.customer and not is_kept:
+            kept, names = [*kept, self.customer], [*names, self.customer.name.lower()]
         for name in names:
             if names.count(name) > 1:
                 raise Error(f"Two key or kept columns are named {name!r}. Rename one with AS.")
@@ -72,9 +109,18 @@ class SourceRows:
         shape = self.shape
         fields = [f"{quote(column.expression.name)} := {column.expression.sql}" for column in shape.columns]
         if shape.star:
-            bare = [entry for entry in (*(column.expression for column in shape.columns), *shape.keep) if entry.column]
+            bare = [
+                entry
+                for entry in (
+                    *(column.expression for column in shape.columns),
+                    *shape.keep,
+                    *self.groups,
+                    *filter(None, [shape.customer]),
+                )
+                if entry.column
+            ]
             used = [name for entry in (*bare, *shape.keys) for name in self.columns_of(entry)]
-            hidden = _distinct([*shape.excluded, *used, *self.groups])
+            hidden = _distinct([*shape.excluded, *used])
             fields.append(f"*COLUMNS(*{f' EXCLUDE ({commas(map(quote, hidden))})' * bool(hidden)})")
         return f"struct_pack({commas(fields)})"
 
@@ -92,7 +138,7 @@ class SourceRows:
         """Every value that the baskets depend on. An aggregate's inputs stand for it, since float sums vary."""
         shape = self.shape
         columns = dict(zip(self._own_keys, (key.sql for key in shape.keys), strict=False))
-        columns |= dict(zip(list(self.keys)[len(self._own_keys) :], map(quote, self.groups), strict=True))
+        columns |= dict(zip(list(self.keys)[len(self._own_keys) :], (group.sql for group in self.groups), strict=True))
         columns["dbmine_value"] = self._cells() if shape.wide else shape.value
         for number, (entry, aggregate) in enumerate(self.kept):
             if not aggregate:
@@ -118,7 +164,7 @@ class SourceRows:
             columns.append(f"{value} AS {kept}_value")
             if not aggregate:
                 differs = f"min({kept}) IS DISTINCT FROM max({kept}) OR count({kept}) NOT IN (0, count(*))"
-                varies.append(f"WHEN {differs} THEN {literal(_varying(entry))}")
+                varies.append(f"WHEN {differs} THEN {literal(_varying(entry, entry == self.customer))}")
         if self.inputs:
             rows = f"(SELECT *, unnest(dbmine_inputs) FROM {rows}) AS {quote(self.table)}"
         columns.append(f"CASE {' '.join(varies)} END AS dbmine_varies" if varies else "NULL AS dbmine_varies")
@@ -140,6 +186,11 @@ class SourceRows:
         """`baskets` with the column names that users see."""
         kept = {f"dbmine_kept_{number}_value": entry.name for number, (entry, _) in enumerate(self.kept)}
         columns = commas(f"{column} AS {quote(name)}" for column, name in (self.keys | kept).items())
+        if self.customer:  # Again under a name that a query can know without reading the definition.
+            (column,) = (
+                column for column, name in (self.keys | kept).items() if name.lower() == self.customer.name.lower()
+            )
+            columns += f", {column} AS dbmine_customer"
         return f"SELECT {position} AS dbmine_position, {columns} FROM {baskets}"
 
     def variation(self, baskets: str) -> str:

@@ -14,6 +14,7 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dbmine.miners.intervals import item_prefix
 from dbmine.runtime import reference
 from dbmine.runtime.arrow import plain
 from dbmine.sources import labels
@@ -119,10 +120,10 @@ class ColumnItems:
         if rules.flags:
             labelling = labels.label_flags(column, rules.missing)
         else:
-            labelling = labels.label_values(column, bins, rules.missing)
+            labelling = labels.label_values(column, bins, rules)
         kept, sizes = column.only(labelling.present), np.diff([*labelling.firsts, labelling.present.sum()])
         used, firsts = list(compress(labelling.bins, sizes)), np.array(labelling.firsts, np.intp)[sizes > 0]
-        prefix = labels.item_prefix(name)
+        prefix = item_prefix(name)
         items = {
             "item": [name if rules.flags else prefix + found.label for found in used],
             "column_name": [name] * len(used),

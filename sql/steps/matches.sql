@@ -7,5 +7,5 @@ FROM (
     UNION ALL
     (SELECT 0, range FROM range(1_000_000_000_000) LIMIT (SELECT 0))
 ) AS found
-JOIN $baskets AS basket ON dbmine_position = found.position
+JOIN (SELECT COLUMNS(lambda name: lower(name) != 'dbmine_customer') FROM $baskets) AS basket ON dbmine_position = found.position
 $rules

@@ -4,7 +4,7 @@ WITH dbmine_rules AS (
             len(antecedent) + len(consequent) ASC, antecedent ASC, consequent ASC
     ) - 1 AS dbmine_rule, $group AS dbmine_group, * EXCLUDE (dbmine_count)
     FROM (SELECT *, $count AS dbmine_count FROM ($rules))
-    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated OR $effect = 'dropped')
+    WHERE NOT (dbmine_antecedent_negated OR dbmine_consequent_negated OR $effect = 'dropped' OR $direction = 'apart')
         AND list_count(antecedent) = len(antecedent)
 ), dbmine_carts AS (
     SELECT row_number() OVER () - 1 AS dbmine_cart, $group AS dbmine_group, basket, items FROM $carts
@@ -27,6 +27,11 @@ WITH dbmine_rules AS (
     FROM (FROM dbmine_held $ancestors) AS given JOIN dbmine_names AS known ON known.item = $given_as_known
     UNION ALL
     SELECT dbmine_cart::INTEGER, id FROM dbmine_carts JOIN dbmine_groups USING (dbmine_group)
+), dbmine_ranges AS (
+    SELECT id, item::VARCHAR AS label FROM dbmine_names WHERE regexp_full_match(item::VARCHAR, $pattern)
+), dbmine_labels AS (
+    SELECT dbmine_cart::INTEGER AS cart, item::VARCHAR AS label FROM dbmine_held
+    WHERE item IS NOT NULL AND EXISTS (FROM dbmine_ranges)
 ), dbmine_picks AS (
     $picks
 )

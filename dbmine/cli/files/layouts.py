@@ -21,6 +21,7 @@ class Layout:
     kind: str | None = None  # long, ragged, list, wide or flags
     keys: list[str] = field(default_factory=list)
     item: str | None = None
+    customer: str | None = None
     columns: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     bins: dict[str, str] = field(default_factory=dict)
@@ -152,10 +153,11 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
         given,
         keys=[find_column(db, name) for name in given.keys],
         item=given.item and find_column(db, given.item),
+        customer=given.customer and find_column(db, given.customer),
         columns=[find_column(db, name) for name in given.columns],
         bins={find_column(db, name): bins for name, bins in given.bins.items()},
     )
-    taken = [*(find_column(db, name) for name in given.ignored), *reserved]
+    taken = [*(find_column(db, name) for name in given.ignored), *reserved, given.customer]
     columns = db.sql(f"FROM {TABLE}").columns
     layout = _guess(db, given, [column for column in columns if column not in taken])
     if (layout.kind in ("long", "list") and not layout.item) or (layout.kind == "long" and not layout.keys):
@@ -201,10 +203,12 @@ def _item_value(db: Database, layout: Layout) -> str:
 
 def shape(db: Database, layout: Layout) -> Shape:
     keys = tuple(map(Expression.of_column, layout.keys))
+    customer = Expression.of_column(layout.customer) if layout.customer else None
     if layout.kind in ("long", "list"):
-        return Shape("ITEM" if layout.kind == "long" else "ITEMS", keys, _item_value(db, layout))
+        return Shape("ITEM" if layout.kind == "long" else "ITEMS", keys, _item_value(db, layout), customer=customer)
     columns = tuple(WideColumn(Expression.of_column(name), _bins(layout.bins.get(name))) for name in layout.columns)
-    return Shape("COLUMNS" if layout.kind == "wide" else "FLAGS", keys, columns=columns, missing=tuple(layout.missing))
+    kind = "COLUMNS" if layout.kind == "wide" else "FLAGS"
+    return Shape(kind, keys, columns=columns, missing=tuple(layout.missing), customer=customer)
 
 
 def describe(layout: Layout) -> str:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error
@@ -14,7 +15,7 @@ from dbmine.index import bitmaps, storage
 from dbmine.index.storage import SEGMENT_BITS
 from dbmine.kernels.compiler import Array
 from dbmine.miners.options import Options
-from dbmine.miners.search.baskets import Baskets, Groups, holders_from_entries
+from dbmine.miners.search.baskets import Baskets, Groups, WideItems, holders_from_entries
 from dbmine.miners.search.constraints import Constraints
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.runtime import types
@@ -89,13 +90,17 @@ def read_holders(inputs: Inputs, places: Array, extent: Extent) -> Lists:
     return found
 
 
-def _read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
+def read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
     items = inputs.tables["items"].sort_by("id")
     baskets = Baskets.of(extent.baskets, read_holders(inputs, places, extent))
-    baskets = replace(baskets, distinct_items=extent.items, lows=items["low"].to_numpy())
+    baskets = replace(baskets, distinct_items=extent.items)
     columns, ancestors = array(items, "column_name"), array(items, "ancestors")
     if columns.null_count < len(columns):
-        shared = columns.dictionary_encode().indices.fill_null(-1).to_numpy()
+        encoded = columns.dictionary_encode()
+        shared = encoded.indices.fill_null(-1).to_numpy()
+        if not pc.equal(array(items, "label"), columns).true_count:  # A flag is named as its column is.
+            wide = WideItems(encoded.dictionary.to_pylist(), items["value"].to_pylist(), items["low"].to_numpy())
+            baskets = replace(baskets, wide=wide)
         baskets = replace(baskets, columns=np.where(shared < 0, baskets.columns, ~shared).astype(np.int32))
     if ancestors.null_count < len(ancestors):
         below, above = ancestors.value_parent_indices().to_numpy(), places[ancestors.flatten().to_numpy()]
@@ -104,27 +109,49 @@ def _read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
 
 
 def _deviations(variable: dict[str, Any], values: Array, gaps: Array) -> Array:
-    """d = gap / |value|, at most 1 in size. NULL and NaN are normal."""
+    """d = gap / |value|, at most 1 in size. NULL and NaN are normal, and d is NaN where there is no number to weigh."""
     name, (kind, *limits) = variable["name"], variable["types"]
     numeric = f'{types.NUMBER}|"NULL"'
-    if not re.fullmatch(f"{numeric}|BOOLEAN", kind):
+    is_number, limits_are_numbers = (
+        re.fullmatch(f"{numeric}|BOOLEAN", kind),
+        all(re.fullmatch(numeric, limit) for limit in limits),
+    )
+    if variable["is_condition"] and kind != "BOOLEAN":
         raise Error(
-            f"The context variable {name} is {kind}, but context needs numbers. Cast it or map it to a number;"
-            " to mine one category at a time, use WHERE or PER."
+            f"CONTEXT takes conditions that normal baskets meet, such as {name} BETWEEN 10 AND 20,"
+            f" but {name} is {kind}."
         )
-    if not all(re.fullmatch(numeric, limit) for limit in limits):
+    if not is_number and (limits_are_numbers or variable["unreadable"]):
+        raise Error(
+            f"The context variable {name} is {kind}, which its limits are not. Cast it, or write a condition such as"
+            f" {name} = ...; to mine one category at a time, use WHERE or PER."
+        )
+    if is_number and not limits_are_numbers:
         raise Error(f"The limits of the context variable {name} must be numbers, without quotes.")
     if inverted := variable["inverted"]:
         raise Error(
             f"The range of {name} has its low limit, {inverted[0]:g}, above its high limit, {inverted[1]:g}. Swap them."
         )
-    gaps, sizes = np.nan_to_num(gaps, nan=0), np.abs(values)
+    sizes = np.abs(values)
     within = np.isfinite(sizes) & (np.abs(gaps) < sizes)
     return np.divide(gaps, sizes, out=np.sign(gaps), where=within)
 
 
+def by_basket(inputs: Inputs, table: str, extent: Extent) -> Array | None:
+    """A table of positions and numbers as an array, with -1 for the baskets that it lacks."""
+    if not len(inputs.tables.get(table, ())):
+        return None
+    positions, numbers = inputs.numbers(table, "position", "number")
+    values = np.full(extent.baskets, -1, np.int32)
+    values[extent.to_baskets(positions.astype(np.int64, copy=False))] = numbers
+    return values
+
+
 def select(baskets: Baskets, inputs: Inputs, extent: Extent) -> Groups:
-    """Apply WHERE, PER and CONTEXT."""
+    """Apply WHERE, PER, GIVEN and CONTEXT."""
+    baskets = replace(
+        baskets, strata=by_basket(inputs, "strata", extent), customers=by_basket(inputs, "customers", extent)
+    )
     if "selection" not in inputs.tables:
         return Groups(baskets)
     selection = inputs.tables["selection"]
@@ -153,7 +180,7 @@ class Loaded(NamedTuple):
 def load(inputs: Inputs, options: Options) -> Loaded:
     extent = read_state(inputs)
     places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
-    baskets = _read_baskets(inputs, places, extent)
+    baskets = read_baskets(inputs, places, extent)
     labels = json.loads(inputs.facts.get("labels", "{}"), parse_float=Decimal)
     constraints = Constraints(options, labels.get("item") or [], labels.get("column") or [])
     places = places[labels.get("id") or []]

@@ -1,21 +1,20 @@
 """The jobs that take rules, itemsets or counts as given."""
 
 import json
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
-from dbmine.engine.jobs.loading import Extent
+from dbmine.engine.jobs.mentions import check_groups, distinct_sets, rule_itemsets, rules_by_group, with_mentions
 from dbmine.errors import Error, TooLarge
 from dbmine.kernels import fisher
 from dbmine.kernels.compiler import Array
 from dbmine.miners import options
+from dbmine.miners.intervals import Intervals
 from dbmine.miners.search import lookups
-from dbmine.miners.search.baskets import Baskets, Groups
-from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.lists import Lists
 from dbmine.runtime import arrow
 
 MAX_MATCHES = 200_000_000
@@ -27,42 +26,12 @@ def check(inputs: Inputs) -> pa.Array:
     return pa.nulls(0)
 
 
-def _distinct_sets(owners: Array, items: Array, count: int) -> Lists:
-    pairs = np.unique(owners.astype(np.int64) << 32 | items + 1)
-    return Lists(offsets(np.bincount(pairs >> 32, minlength=count)), (pairs & 0xFFFFFFFF).astype(np.int32) - 1)
-
-
-def _mentioned(inputs: Inputs, extent: Extent) -> tuple[Baskets, Array]:
-    """The baskets of the items mentioned, and each mention's item in them, or -1."""
-    (ids,) = inputs.numbers("mentions", "id")
-    places = loading.places_of(np.unique(ids[ids > 0]), extent)
-    return Baskets.of(extent.baskets, loading.read_holders(inputs, places, extent)), places[ids]
-
-
-def _check_groups(inputs: Inputs) -> None:
-    if problem := inputs.facts.get("problem"):
-        raise Error(problem)
-
-
-def _tasks(inputs: Inputs, groups: Groups) -> Iterator[tuple[Baskets, Array]]:
-    """Each group with the rules that are for it."""
-    _check_groups(inputs)
-    every, own = np.arange(inputs.facts["rules"]), None
-    if "tasks" in inputs.tables:
-        parts, rules = inputs.numbers("tasks", "part", "rule")
-        own = Lists.group(parts - 1, rules, len(groups.names))
-    for number, baskets in enumerate(groups.each(inputs.runner)):
-        yield baskets, every if own is None else own[number].astype(np.int64)
-
-
 def counts(inputs: Inputs) -> pa.Array:
     extent, size = loading.read_state(inputs), inputs.facts["rules"]
-    baskets, items = _mentioned(inputs, extent)
-    owners, sides = inputs.numbers("mentions", "rule", "side")
-    # Three itemsets per rule: the whole, the antecedent and the consequent.
-    itemsets = _distinct_sets(np.concatenate([owners, owners + (sides + 1) * size]), np.tile(items, 2), 3 * size)
+    baskets, items = with_mentions(inputs, extent)
+    itemsets = rule_itemsets(inputs, items)
     results = []
-    for part, (group, rules) in enumerate(_tasks(inputs, loading.select(baskets, inputs, extent)), 1):
+    for part, (group, rules) in enumerate(rules_by_group(inputs, loading.select(baskets, inputs, extent)), 1):
         chosen = itemsets.take(np.concatenate([rules, rules + size, rules + 2 * size]))
         joint, x, y = lookups.count_itemsets(group, chosen, inputs.runner).reshape(3, -1)
         fields = {"part": np.full(len(rules), part, np.int32), "rule": rules, "joint": joint, "x": x, "y": y}
@@ -84,10 +53,10 @@ def matches(inputs: Inputs) -> pa.Array:
             "rule_baskets takes positive rules. Keep those WHERE NOT antecedent_negated AND NOT consequent_negated."
         )
     extent = loading.read_state(inputs)
-    baskets, items = _mentioned(inputs, extent)
-    itemsets = _distinct_sets(inputs.tables["mentions"]["rule"].to_numpy(), items, inputs.facts["rules"])
+    baskets, items = with_mentions(inputs, extent)
+    itemsets = distinct_sets(inputs.tables["mentions"]["rule"].to_numpy(), items, inputs.facts["rules"])
     groups, results, total = loading.select(baskets, inputs, extent), [], 0
-    for number, (group, rules) in enumerate(_tasks(inputs, groups)):
+    for number, (group, rules) in enumerate(rules_by_group(inputs, groups)):
         chosen = itemsets.take(rules)
         sizes = lookups.count_itemsets(group, chosen, inputs.runner)
         if (total := total + int(sizes.sum())) > MAX_MATCHES:
@@ -100,13 +69,25 @@ def matches(inputs: Inputs) -> pa.Array:
     return pa.concat_arrays(results) if results else pa.nulls(0)
 
 
+def _ranges_held(inputs: Inputs) -> tuple[Array, Array]:
+    """A (cart, range) pair wherever a cart's value or bin lies within a range that a rule mentions."""
+    labels = arrow.array(inputs.tables["labels"], "label").dictionary_encode()
+    intervals = Intervals(labels.dictionary.to_pylist())
+    pairs = [(place, named["id"]) for named in inputs.facts["ranges"] for place in intervals.within(named["label"])]
+    places, ids = np.array(pairs, np.int64).reshape(-1, 2).T
+    found = Lists.group(places, ids, len(labels.dictionary)).take(labels.indices.to_numpy())
+    return inputs.tables["labels"]["cart"].to_numpy()[found.owners], found.values
+
+
 def recommend(inputs: Inputs) -> pa.Array:
-    _check_groups(inputs)
+    check_groups(inputs)
     facts = inputs.facts
     k = options.whole(1)("k", json.loads(facts["options"])["k"])
     rules, sides, items = inputs.numbers("wants", "rule", "side", "id")
     left, right = (Lists.group(rules[sides == side], items[sides == side], facts["rules"]) for side in (0, 1))
     owners, held = inputs.numbers("contents", "cart", "id")
+    if facts["ranges"]:
+        owners, held = map(np.append, (owners, held), _ranges_held(inputs))
     carts = Lists.group(owners, held, facts["carts"])
     picks = lookups.recommend(left, right, carts, facts["names"] + facts["groups"], k, inputs.runner)
     return arrow.rows(dict(zip(("cart", "place", "rule", "id"), picks.T, strict=True)))

@@ -1,7 +1,7 @@
 """The job behind every question: load the baskets, and run the miner on each group."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import partial
 
@@ -14,13 +14,15 @@ from dbmine.errors import Error, TooLarge
 from dbmine.kernels.compiler import Array
 from dbmine.miners import MINERS, Miner
 from dbmine.miners.declaration import Columns
-from dbmine.miners.options import CONSTRAINTS, Options
+from dbmine.miners.options import CONSTRAINTS, OPTIONS, Options
 from dbmine.miners.search import limits
-from dbmine.miners.search.baskets import Baskets
+from dbmine.miners.search.baskets import Baskets, Groups
 from dbmine.miners.search.itemsets import suggest_support
 from dbmine.miners.search.runner import Runner
 from dbmine.runtime import arrow
 from dbmine.runtime.progress import progress_bar
+
+MOST_NOTICES = 3  # Each of many groups may have its own.
 
 
 def _how_much(miner: Miner, baskets: Baskets, runner: Runner) -> Error:
@@ -33,10 +35,13 @@ def _how_much(miner: Miner, baskets: Baskets, runner: Runner) -> Error:
 def _why_empty(miner: Miner, options: Options, baskets: int) -> str | None:
     """Only results that the user set no plain threshold for need explaining."""
     if options.significance is not None:
+        narrowed = any(
+            getattr(options, name) is not None for name in OPTIONS if name.startswith("min_") or name in CONSTRAINTS
+        )
         return (
-            f"In {baskets:,} baskets, no rule passed the thresholds and the guard against chance (significance ="
-            f" {options.significance:g}). Try more baskets, coarser items or fewer constraints, or turn the guard off"
-            " with significance = NULL."
+            f"In {baskets:,} baskets, nothing{' within the thresholds and constraints' * narrowed} passed the guard"
+            f" against chance (significance = {options.significance:g}). More baskets or coarser items would give it"
+            " more to go on. MINE RULES with significance = NULL lists rules untested."
         )
     if not miner.needs_support:
         return f"In {baskets:,} baskets, no rule meets the thresholds and constraints. Try loosening them."
@@ -67,6 +72,15 @@ def _notices(
     return notices
 
 
+def _parts(miner: Miner, groups: Groups, runner: Runner) -> Iterable[Baskets]:
+    if not miner.compares_groups:
+        return groups.each(runner)
+    if len(groups.names) == 1:
+        only = f"Every basket has {groups.names[0]}" if groups.names[0] else "There is no PER"
+        raise Error(f"{only}, so there is nothing to compare. MINE {miner.keyword} needs PER with two groups or more.")
+    return [groups.together(runner)]
+
+
 def _mine_group(miner: Miner, baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
     try:
         return miner.search(baskets, options, runner)
@@ -84,7 +98,7 @@ def _in_group(error: TooLarge, baskets: Baskets) -> TooLarge:
 
 
 def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.StructArray:
-    return arrow.rows({"part": part} | {name: columns[name] for name in miner.fields})
+    return arrow.rows({"part": columns.get("part", part)} | {name: columns[name] for name in miner.fields})
 
 
 def answer(inputs: Inputs) -> list[pa.StructArray]:
@@ -92,14 +106,14 @@ def answer(inputs: Inputs) -> list[pa.StructArray]:
     miner, runner = MINERS[inputs.facts["miner"]], inputs.runner
     given = json.loads(inputs.facts["options"])
     given |= {name: json.loads(given[name], parse_float=Decimal) for name in CONSTRAINTS if given.get(name)}
-    options = miner.resolve(given)
+    options = miner.resolve(given, has_strata="strata" in inputs.tables)
     results: list[pa.StructArray] = []
     room = options.max_results
     with progress_bar("Mining") as runner.report:
         loaded = loading.load(inputs, options)
         whole = loaded.groups.whole
         held = np.zeros(len(whole.holders), bool)
-        for number, baskets in enumerate(loaded.groups.each(runner), 1):
+        for number, baskets in enumerate(_parts(miner, loaded.groups, runner), 1):
             if miner.needs_support and not options.has_support and options.top_k is None:
                 raise _how_much(miner, whole if baskets.group else baskets, runner)
             held |= baskets.counts > 0
@@ -107,14 +121,20 @@ def answer(inputs: Inputs) -> list[pa.StructArray]:
             if (room := room - sum(map(len, chunks))) < 0:
                 raise _in_group(TooLarge(limits.too_many(options, miner.noun)), baskets)
             results += filter(len, chunks)
-    inputs.listener.notices += _notices(inputs, loaded, held, None if results else partial(_why_empty, miner, options))
+    inputs.listener.notices += list(dict.fromkeys(runner.obstacles + runner.notices))[:MOST_NOTICES]
+    why_empty = None if results or runner.obstacles else partial(_why_empty, miner, options)
+    inputs.listener.notices += _notices(inputs, loaded, held, why_empty)
     return results
+
+
+def is_items(column: pa.Array) -> bool:
+    return column.type == pa.list_(pa.int32())
 
 
 def count_from_one(rows: pa.StructArray) -> pa.StructArray:
     """Shift the item numbers in place, for SQL to index a list with."""
     for field in rows.flatten():
-        if isinstance(field, pa.ListArray) and len(rows):
+        if is_items(field) and len(field.values):
             numbers = np.frombuffer(field.values.buffers()[1], np.int32)
             numbers += 1
     return rows

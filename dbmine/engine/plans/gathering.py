@@ -24,6 +24,11 @@ class Gathering:
     holders: str  # A query for the baskets of the wanted items.
 
 
+# What a job is told about each wanted item.
+ITEM_DETAILS = """SELECT id, count, column_name, value, low, ancestors,
+    CASE WHEN column_name IS NOT NULL THEN item::VARCHAR END AS label FROM dbmine_wanted"""
+
+
 def stored_holders(index: Index, items: str) -> str:
     return f"SELECT id, segment, stored.count, bitmap FROM {index['bitmaps']} AS stored JOIN {items} USING (item)"
 
@@ -50,7 +55,7 @@ def from_index(name: Name, snapshot: bool, uses_baskets: bool) -> Gathering:
     )
 
 
-def _wide_items(source_rows: SourceRows) -> str:
+def _wide_items(source_rows: SourceRows, fine_bins: bool) -> str:
     """A row for each item of dbmine_rows, with its bitmap."""
     rows = source_rows.placed("dbmine_rows", "dbmine_baskets")
     if source_rows.is_row_per_basket:
@@ -58,13 +63,13 @@ def _wide_items(source_rows: SourceRows) -> str:
     cells = template("steps/wide_cells", rows=rows, plain=types.PLAIN)
     kinds = "SELECT typeof(first(COLUMNS(*))) FROM (SELECT unnest(dbmine_value) FROM dbmine_rows LIMIT 0)"
     facts = {
-        "rules": literal(json.dumps(WideRules.of(source_rows.shape)._asdict())),
+        "rules": literal(json.dumps(WideRules.of(source_rows.shape, fine_bins)._asdict())),
         "types": f"(SELECT dbmine_types FROM ({kinds}) AS dbmine_types)",
     }
     return unnested(job_rows("itemise", facts, {"cells": as_lists(cells)}))
 
 
-def from_source(source: Source, source_rows: SourceRows, condition: str | None) -> Gathering:
+def from_source(source: Source, source_rows: SourceRows, condition: str | None, fine_bins: bool) -> Gathering:
     hierarchy = source_rows.shape.hierarchy
     item_queries = ItemQueries(source_rows, "dbmine_hierarchy" if hierarchy else None)
     steps = {} if source.name else {"dbmine_source": f"FROM {source.sql}"}
@@ -80,7 +85,7 @@ def from_source(source: Source, source_rows: SourceRows, condition: str | None) 
         item_queries.entries("dbmine_rows", "dbmine_baskets", "dbmine_wanted"),
     )
     if source_rows.shape.wide:
-        steps["dbmine_cells"] = _wide_items(source_rows)
+        steps["dbmine_cells"] = _wide_items(source_rows, fine_bins)
         leaves = "SELECT * EXCLUDE (bitmap) FROM dbmine_cells"
         holders = f"""SELECT id, 0 AS segment, count, bitmap
             FROM dbmine_cells JOIN ({item_queries.codes("dbmine_wanted")}) USING (dbmine_value)"""

@@ -12,7 +12,11 @@ from dbmine.runtime.sqltext import commas, literal, quote
 
 SIDES = ("antecedent", "consequent")
 NEGATIONS = ("antecedent_negated", "consequent_negated")
-_VERDICTS = ("context_effect",)  # They say what a rule is, where the other columns say how it counted.
+_VERDICTS = (
+    "context_effect",
+    "rule",
+    "direction",
+)  # They say what a rule is, where the other columns say how it counted.
 
 # A given item in the type of the known ones; NULL if the cast would round it, as 1.4 to 1.
 _CAST = "TRY(cast_to_type(given.item, known.item))"
@@ -59,7 +63,8 @@ class GivenRules:
         check_columns(self.arguments, "rules", self.columns, *SIDES)
 
     def optional(self, column: str, default: str) -> str:
-        return f"coalesce({quote(column)}, {default})" if column in map(str.lower, self.columns) else default
+        value = quote(column) + "::VARCHAR" * default.startswith("'")
+        return f"coalesce({value}, {default})" if column in map(str.lower, self.columns) else default
 
     @property
     def rows(self) -> str:

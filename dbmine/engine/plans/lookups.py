@@ -20,8 +20,10 @@ from dbmine.errors import Error
 from dbmine.index.storage import Index
 from dbmine.language.arguments import Arguments
 from dbmine.language.syntax import Expression
+from dbmine.miners.intervals import RANGE_PATTERN
+from dbmine.runtime import types
 from dbmine.runtime.listener import IndexUse
-from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
+from dbmine.runtime.sqltext import commas, literal, quote, show_name, template, with_steps
 from dbmine.sources.textfiles import check_separator
 
 MAX_FILE_BYTES = 2_000_000_000  # They travel in one Arrow array.
@@ -32,12 +34,19 @@ def _looking_up(
 ) -> dict[str, str]:
     """Steps that pass the items of dbmine_rules and those items' baskets to a job, and end in its rows."""
     facts = facts | {"state": data.state, "rules": "(SELECT count(*) FROM dbmine_rules)"}
-    tables = tables | {"mentions": "FROM dbmine_mentions", "holders": data.holders}
+    wanted = (
+        "id IN (SELECT id FROM dbmine_mentions) OR (low IS NOT NULL AND (SELECT count(range) > 0 FROM dbmine_mentions))"
+    )
+    tables = tables | {"mentions": "FROM dbmine_mentions", "items": gathering.ITEM_DETAILS, "holders": data.holders}
     return {
         "dbmine_mentions": template(
-            "steps/mentions", mentions=mentions(*sides), items=data.items, given_as_known=GIVEN_AS_KNOWN
+            "steps/mentions",
+            mentions=mentions(*sides),
+            items=data.items,
+            given_as_known=GIVEN_AS_KNOWN,
+            pattern=literal(RANGE_PATTERN),
         ),
-        "dbmine_wanted": f"FROM {data.items} WHERE id IN (SELECT id FROM dbmine_mentions)",
+        "dbmine_wanted": f"FROM {data.items}" + f" WHERE {wanted}" * (job != "explain"),
         "dbmine_found": unnested(job_rows(job, facts, {name: as_lists(query) for name, query in tables.items()})),
     }
 
@@ -50,7 +59,9 @@ def _ask_for_columns(arguments: Arguments) -> Plan:
     return Plan(with_columns(arguments.values, arguments.table("rules"), baskets), IndexUse(name, arguments.snapshot))
 
 
-def _apply_rules(job: str, arguments: Arguments, **facts: str) -> tuple[dict[str, str], Selection]:
+def _apply_rules(
+    job: str, arguments: Arguments, facts: dict[str, str], tables: dict[str, str]
+) -> tuple[dict[str, str], Selection]:
     """Steps that end in the job's rows, with each rule taken in its own group of the chosen baskets."""
     name, baskets = arguments.name("index"), Index(arguments.name("index"))["baskets"]
     columns, (_, key, *kept) = arguments.columns
@@ -64,17 +75,17 @@ def _apply_rules(job: str, arguments: Arguments, **facts: str) -> tuple[dict[str
         own.append(Expression(f"CASE WHEN {applies} THEN {column} END", alias=group))
         ours.append(f"CASE WHEN {applies} THEN TRY(cast_to_type(given.{column}, known.{column})) END AS {column}")
     selection = Selection(arguments.filter, (*arguments.per, *own))
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection) or job == "matches")
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection) or job != "counts")
     steps = data.steps | selection.steps(baskets, name[-1])
     steps["dbmine_rules"] = f"SELECT row_number() OVER () - 1 AS dbmine_rule, * FROM ({rules.rows})"
-    tables = selection.tables
+    tables = tables | selection.tables
     if own:
         same = " AND ".join(
             f"groups.part.{quote(group.name)} IS NOT DISTINCT FROM rule.{quote(group.name)}" for group in own
         )
         tables["tasks"] = f"""SELECT groups.number AS part, dbmine_rule AS rule FROM dbmine_groups AS groups
             JOIN (SELECT {commas(ours)} FROM dbmine_rules AS given, {known}) AS rule ON {same}"""
-    facts |= selection.facts | {"problem": rules.mixed_groups("the index does not KEEP")}
+    facts = facts | selection.facts | {"problem": rules.mixed_groups("the index does not KEEP")}
     return steps | _looking_up(job, data, SIDES, facts, tables), selection
 
 
@@ -107,7 +118,7 @@ def plan_rule_baskets(arguments: Arguments) -> Plan:
     if arguments.per:
         raise Error("In rule_baskets, per can only be [], which takes each rule out of its group.")
     negated = "(SELECT bool_or(dbmine_antecedent_negated OR dbmine_consequent_negated) FROM dbmine_rules)"
-    steps, selection = _apply_rules("matches", arguments, negated=negated)
+    steps, selection = _apply_rules("matches", arguments, {"negated": negated}, {})
     own = "rule.* EXCLUDE (dbmine_rule, dbmine_antecedent_negated, dbmine_consequent_negated)"
     columns = f"dbmine_rule + 1 AS rule_number, {own},"
     return _with_baskets(
@@ -118,7 +129,7 @@ def plan_rule_baskets(arguments: Arguments) -> Plan:
 def plan_evaluate_rules(arguments: Arguments) -> Plan:
     if not arguments.columns:
         return _ask_for_columns(arguments)
-    steps, selection = _apply_rules("counts", arguments)
+    steps, selection = _apply_rules("counts", arguments, {}, {})
     per = Selection(per=arguments.per).per_columns((*SIDES, *NEGATIONS, *counted_columns()))
     # The table's own counts and measures describe other data, so only its other columns are passed on.
     outdated = {*counted_columns(), *(group.name.lower() for group in arguments.per)}
@@ -132,6 +143,37 @@ def plan_evaluate_rules(arguments: Arguments) -> Plan:
         order="part ASC, dbmine_rule ASC" if per else "dbmine_rule ASC",
     )
     return Plan(with_steps(steps, query), IndexUse(arguments.name("index"), arguments.snapshot, selection.text))
+
+
+def plan_explain_rules(arguments: Arguments) -> Plan:
+    if not arguments.columns:
+        return _ask_for_columns(arguments)
+    name, (columns, (_, _, *others)) = arguments.name("index"), arguments.columns
+    kept = [column for column in others if column.lower() != "dbmine_customer"]
+    if not kept:
+        raise Error(
+            f"The mining index {show_name(name)} keeps no column that could explain a rule. Create it again with"
+            " CUSTOMER or KEEP (...). For basket size alone, see adjusted_lift in MINE FINDINGS."
+        )
+    baskets, is_customer = Index(name)["baskets"], "false"
+    kinds, values = [], []
+    for column in map(quote, kept):
+        if len(kept) < len(others):
+            is_customer = f"bool_and({column}::VARCHAR IS NOT DISTINCT FROM dbmine_customer::VARCHAR)"
+        parts = {"column": column, "number": types.NUMBER, "date": types.DATE}
+        kinds.append(template("steps/context_kind", **parts, is_customer=is_customer))
+        values.append(template("steps/context_number", **parts))
+    facts = {"contexts": literal(kept), "kinds": f"(SELECT [{commas(kinds)}] FROM {baskets})"}
+    contexts = (
+        f"SELECT dbmine_position AS position, {commas(f'{sql} AS c{n}' for n, sql in enumerate(values))} FROM {baskets}"
+    )
+    steps, selection = _apply_rules("explain", arguments, facts, {"contexts": contexts})
+    outdated = {*counted_columns(), "context", "grouping", "explained"}
+    passed_on = commas(f"given.{quote(column)}" for column in columns if column.lower() not in outdated)
+    query = f"""SELECT {passed_on}, found.context, found.grouping, found.adjusted_lift, found.explained
+        FROM dbmine_rules AS given JOIN dbmine_found AS found ON dbmine_rule = found.rule
+        ORDER BY dbmine_rule ASC, found.explained DESC NULLS LAST, found.context ASC"""
+    return Plan(with_steps(steps, query), IndexUse(name, arguments.snapshot, selection.text))
 
 
 def plan_recommend(arguments: Arguments) -> Plan:
@@ -154,7 +196,8 @@ def plan_recommend(arguments: Arguments) -> Plan:
             FROM dbmine_held AS given JOIN {known} AS known ON known.item = {GIVEN_AS_KNOWN}"""
     facts = {name: f"(SELECT count(*) FROM dbmine_{name})" for name in ("rules", "carts", "names", "groups")}
     facts |= {"options": "options", "problem": rules.mixed_groups("the carts lack")}
-    tables = {name: as_lists(f"FROM dbmine_{name}") for name in ("wants", "contents")}
+    facts["ranges"] = "(SELECT list({'id': id, 'label': label}) FROM dbmine_ranges)"
+    tables = {name: as_lists(f"FROM dbmine_{name}") for name in ("wants", "contents", "labels")}
     query = template(
         "steps/recommend",
         rules=rules.rows,
@@ -162,10 +205,12 @@ def plan_recommend(arguments: Arguments) -> Plan:
         rank_by=quote(arguments.text("rank_by")),
         count=rules.optional("count", "NULL"),
         effect=rules.optional("context_effect", "''"),
+        direction=rules.optional("direction", "''"),
         group=f"row({commas(fields)})",
         grouped=bool(rules.groups),
         mentions=mentions(*SIDES),
         ancestors=ancestors,
+        pattern=literal(RANGE_PATTERN),
         given_as_known=GIVEN_AS_KNOWN,
         picks=unnested(job_rows("recommend", facts, tables, "dbmine_options")),
     )
@@ -190,6 +235,7 @@ PLANNERS: dict[str, Callable[[Arguments], Plan]] = {
     "matching_baskets": plan_matching_baskets,
     "rule_baskets": plan_rule_baskets,
     "evaluate_rules": plan_evaluate_rules,
+    "explain_rules": plan_explain_rules,
     "recommend": plan_recommend,
     "read_baskets": plan_read_baskets,
 }

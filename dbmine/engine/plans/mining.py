@@ -6,12 +6,12 @@ from string import Template
 from dbmine.engine.plans import gathering
 from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested
 from dbmine.engine.plans.gathering import Gathering
-from dbmine.engine.plans.selection import Selection
+from dbmine.engine.plans.selection import Selection, customers
 from dbmine.errors import Error
 from dbmine.language.expressions import column_names
 from dbmine.language.syntax import Question
 from dbmine.miners.declaration import ITEMS, Miner
-from dbmine.miners.options import CONSTRAINTS
+from dbmine.miners.options import AUTO, CONSTRAINTS
 from dbmine.runtime.listener import IndexUse
 from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
 from dbmine.sources.rows import SourceRows
@@ -38,7 +38,10 @@ def measures(may_be_zero: bool) -> str:
 
 @cache
 def _select(miner: Miner) -> str:
-    return Template(miner.select).substitute(measures=measures(False), negation=template("steps/negation"))
+    apart_or_not = template("steps/rule_text", not_x="false", not_y="false", apart="signed_evidence < 0")
+    return Template(miner.select).substitute(
+        measures=measures(False), negation=template("steps/negation"), rule_text=apart_or_not
+    )
 
 
 @cache
@@ -54,34 +57,64 @@ def result_query(question: Question, rows: str, decoded: bool = False) -> str:
             fields.append(f"{quote(name)}::BIGINT AS {quote(name)}")
         elif kind == ITEMS and not decoded:
             fields.append(template("steps/decoded", name=quote(name)))
+    rows = f"(SELECT * REPLACE ({commas(fields)}) FROM {rows})"
+    if miner.joins_bins:
+        sides = (template("steps/with_ranges", side=side) for side in ("antecedent", "consequent"))
+        rows = f"(SELECT * REPLACE ({commas(sides)}) FROM {rows})"
     per = Selection(per=question.per).per_columns(result_names(miner)) if question.per else []
-    return f"SELECT {commas([*per, _select(miner)])} FROM (SELECT * REPLACE ({commas(fields)}) FROM {rows})"
+    return f"SELECT {commas([*per, _select(miner)])} FROM {rows}"
 
 
-def _gather(question: Question) -> tuple[Gathering, Selection]:
+def _may_weigh(question: Question, knows_options: bool) -> bool:
+    """Whether the guard may be on. It needs every item, for the baskets' sizes, and their customers."""
+    default = question.miner.defaults.get("significance")
+    if question.miner.always_weighs or question.given or (default and not knows_options):
+        return True
+    if "significance" in question.options:
+        return question.options["significance"].upper() != "NULL"
+    return default is not None and (default != AUTO or "top_k" in question.options)
+
+
+def _gather(question: Question, may_weigh: bool) -> tuple[Gathering, Selection]:
     if question.shape is None:
         assert question.source.name
-        selection = Selection(question.filter, question.per, question.context)
-        return gathering.from_index(question.source.name, question.snapshot, bool(selection)), selection
+        selection = Selection(question.filter, question.per, question.context, question.given)
+        return gathering.from_index(question.source.name, question.snapshot, bool(selection) or may_weigh), selection
     if question.snapshot:
         raise Error("snapshot applies to an index. A source is always mined as it is now.")
-    selection = Selection(None, question.per, question.context)
-    source_rows = SourceRows.of_source(question.shape, question.source.table, question.per, selection.context_sql)
-    return gathering.from_source(question.source, source_rows, question.filter), selection
+    source_rows, asked = SourceRows.of_source(question, Selection(context=question.context).context_sql)
+    data = gathering.from_source(question.source, source_rows, question.filter, question.miner.joins_bins)
+    return data, Selection(None, asked.per, asked.context, asked.given)
 
 
 def plan_question(question: Question, ahead: bool = False) -> Plan:
     """The whole query, given a step dbmine_options. One that runs `ahead` only gathers: see engine.prefetch."""
-    data, selection = _gather(question)
+    miner, may_weigh = question.miner, _may_weigh(question, knows_options=ahead)
+    data, selection = _gather(question, may_weigh)
     steps = data.steps | selection.steps(data.baskets, question.source.table)
-    # A selection lowers the count that matters, and the guard must count the rare items in it.
-    common = "" if selection else f", {template('steps/least_count')} WHERE count >= least"
-    steps["dbmine_wanted"] = f"SELECT id, item, count, column_name, low, ancestors FROM {data.items}{common}"
+    weighs = str(may_weigh)
+    if may_weigh and not (miner.always_weighs or question.given):
+        weighs = template(
+            "steps/is_guarded",
+            default=literal(
+                miner.defaults["significance"] if ahead and "significance" not in question.options else None
+            ),
+        )
+    # Rarer items need not be loaded, unless a selection lowers the count that matters or ranges add items up.
+    common = (
+        "" if selection or miner.joins_bins else f", {template('steps/least_count')} WHERE count >= least OR {weighs}"
+    )
+    steps["dbmine_wanted"] = f"SELECT id, item, count, column_name, value, low, ancestors FROM {data.items}{common}"
     facts = {"miner": literal(question.miner.name), "options": "options", "state": data.state, **selection.facts}
     facts["filter"] = literal(question.filter)
     if not ahead or question.options.keys() & CONSTRAINTS:
         facts["labels"] = template("steps/constraint_labels", items=data.items)
-    tables = {"items": "SELECT * EXCLUDE (item) FROM dbmine_wanted", **selection.tables}
+    tables = {
+        "items": gathering.ITEM_DETAILS,
+        **selection.tables,
+    }
+    if may_weigh and (not question.shape or question.shape.customer):
+        tables["customers"] = customers(data.baskets, weighs)
     if question.shape or not ahead:
         tables["holders"] = data.holders
     header = f"""(

@@ -1,4 +1,4 @@
-"""The SQL for WHERE, PER and CONTEXT: which baskets to mine, in which groups, and how unusual each one is."""
+"""The SQL for WHERE, PER, GIVEN and CONTEXT: which baskets to mine, their groups and strata, and the unusual."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,19 @@ from dataclasses import dataclass
 from dbmine.errors import Error
 from dbmine.language.expressions import is_aggregate
 from dbmine.language.syntax import Expression, Range
+from dbmine.runtime import types
 from dbmine.runtime.sqltext import commas, literal, quote, split_name, template
 
 # DuckDB names a table when it lacks a column, so on a plain connection this alias is the advice.
 _KEPT = quote("kept columns (add others with KEEP)")
+
+
+def customers(baskets: str, condition: str = "true") -> str:
+    """A table for a job: the baskets that have a customer. It is empty if there is no such column."""
+    customer = "coalesce(*COLUMNS(lambda name: lower(name) IN ('dbmine_customer', 'dbmine_none')))"
+    everyone = f"SELECT dbmine_position, {customer} AS value FROM (SELECT *, NULL AS dbmine_none FROM {baskets})"
+    values = f"(FROM ({everyone}) WHERE value IS NOT NULL AND {condition})"
+    return template("steps/numbered", values=values)
 
 
 def _qualified(expression: Expression, table: str) -> str:
@@ -24,6 +33,7 @@ class Selection:
     filter: str | None = None
     per: tuple[Expression, ...] = ()
     context: tuple[Range, ...] = ()
+    given: tuple[Expression, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.filter or self.per or self.context)
@@ -34,18 +44,23 @@ class Selection:
 
     @property
     def text(self) -> str:
-        return commas([self.filter or "true", *(group.sql for group in self.per), *self.context_sql])
+        return commas([self.filter or "true", *(group.sql for group in (*self.per, *self.given)), *self.context_sql])
 
     def steps(self, baskets: str, alias: str) -> dict[str, str]:
-        if not self:
+        if not self and not self.given:
             return {}
         columns = ["dbmine_position"]
-        for sql in filter(is_aggregate, self.context_sql):
-            raise Error(f"CONTEXT has a value per basket, so {sql} must be kept first: KEEP ({sql} AS name).")
-        kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in self.context_sql) else _KEPT
+        expressions = [*self.context_sql, *(group.sql for group in (*self.per, *self.given))]
+        for sql in filter(is_aggregate, expressions):
+            raise Error(
+                f"PER, GIVEN and CONTEXT have a value per basket, so {sql} must be kept first: KEEP ({sql} AS name)."
+            )
+        kept = quote(alias) if any(re.search(r'[\w"]\.[^\d]', sql) for sql in expressions) else _KEPT
         if self.per:
             fields = commas(f"{quote(group.name)} := {_qualified(group, kept)}" for group in self.per)
             columns.append(f"struct_pack({fields}) AS part")
+        if self.given:
+            columns.append(f"row({commas(_qualified(group, kept) for group in self.given)}) AS stratum")
         for number, limits in enumerate(self.context):
             value = _qualified(limits.value, kept)
             columns += [
@@ -69,8 +84,16 @@ class Selection:
         if self.per:
             columns.append("groups.number AS part")
             source += " AS chosen JOIN dbmine_groups AS groups ON chosen.part IS NOT DISTINCT FROM groups.part"
-        columns += [template("steps/context_gap", n=number) for number in range(len(self.context))]
-        return {"selection": f"SELECT {commas(columns)} FROM {source}"} if self else {}
+        columns += [
+            template("steps/context_gap", n=number, is_condition=limits.is_condition, number=types.NUMBER)
+            for number, limits in enumerate(self.context)
+        ]
+        tables = {"selection": f"SELECT {commas(columns)} FROM {source}"} if self else {}
+        if self.given:
+            tables["strata"] = template(
+                "steps/numbered", values="(SELECT dbmine_position, stratum AS value FROM dbmine_chosen)"
+            )
+        return tables
 
     @property
     def facts(self) -> dict[str, str]:
@@ -83,7 +106,7 @@ class Selection:
             facts["groups"] = f"(SELECT list(concat_ws(', ', {names}) ORDER BY number ASC) FROM dbmine_groups)"
         if self.context:
             variables = (
-                template("steps/context", name=literal(limits.value.name), n=number)
+                template("steps/context", name=literal(limits.value.name), is_condition=limits.is_condition, n=number)
                 for number, limits in enumerate(self.context)
             )
             facts["context"] = f"(SELECT [{commas(variables)}] FROM dbmine_chosen)"

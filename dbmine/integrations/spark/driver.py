@@ -21,14 +21,19 @@ from dbmine.engine.prefetch import Answer
 from dbmine.errors import Error, Notice, TooLarge, nearest
 from dbmine.index import storage
 from dbmine.integrations.spark import workers
+from dbmine.integrations.spark.guard import SparkGuard
 from dbmine.kernels.compiler import Array
+from dbmine.kernels.ranking import BY_LIFT
 from dbmine.kernels.tree import ITEM, NODE_WIDTH, SUPPORT, Tree
 from dbmine.language.syntax import Question, Shape
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.constraints import Constraints
+from dbmine.miners.search.found import Found
+from dbmine.miners.search.guard import least_count, needed_evidence
 from dbmine.miners.search.itemsets import list_tree
+from dbmine.miners.search.listed import genes_of
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.rules import rules_of_tree
 from dbmine.miners.search.runner import Budget, Runner
@@ -146,6 +151,9 @@ def mine(
                 warnings.warn(notice, Notice, stacklevel=4)
             baskets = replace(baskets, roles=constraints.roles)
         thresholds = limits.make_thresholds(options, size, len(names))
+        levels = needed_evidence(options, len(names))
+        if options.significance:
+            thresholds = thresholds._replace(floors=np.maximum(thresholds.floors, least_count(levels[2], size)))
         floors = thresholds.floors[: 2 if options.max_length == 1 else None]
         order = rank_order(counts, (counts >= floors[-1 if miner == "itemsets" else 2]) & (baskets.roles > 0))
         budget: Budget = limits.result_budget(options, miner) if miner == "itemsets" else limits.search_budget(options)
@@ -153,15 +161,18 @@ def mine(
         tree = _grow(
             packed, workers.Sharding(names.take(order), min(shards, len(order)), floors, budget), counts[order]
         )
-    if len(tree.nodes) > budget.rows:
-        raise TooLarge(budget.rows_advice)
-    runner = Runner(connection.execute("SELECT current_setting('threads')").fetchall()[0][0])
-    tidsets = tidsets_in_order(baskets, order, runner)
-    found = (
-        list_tree(tree, tidsets.codes, runner)
-        if miner == "itemsets"
-        else rules_of_tree(tidsets, tree, thresholds, options, runner)
-    )
+        if len(tree.nodes) > budget.rows:
+            raise TooLarge(budget.rows_advice)
+        runner = Runner(connection.execute("SELECT current_setting('threads')").fetchall()[0][0])
+        tidsets = tidsets_in_order(baskets, order, runner)
+        if miner == "itemsets":
+            found = list_tree(tree, tidsets.codes, runner)
+        else:
+            found = rules_of_tree(tidsets, tree, thresholds, options, runner)
+        if options.significance and len(rules := Found.concatenate(found)):
+            rules = rules.take(np.flatnonzero(rules.scores(BY_LIFT, size) > 1))
+            passing = SparkGuard.of(packed, names, counts, levels).passes(genes_of(rules, np.arange(len(names))))
+            found = [rules.take(np.flatnonzero(passing))]
     chunks = [as_rows(question.miner, chunk.named(size)) for chunk in found if len(chunk)]
     header = connection.from_arrow(pa.table({"dbmine_names": pa.ListArray.from_arrays([0, len(names)], names)}))
     return Answer(question, chunks, header, runner).relation(connection)

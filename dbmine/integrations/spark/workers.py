@@ -13,14 +13,18 @@ import pyarrow.compute as pc
 
 from dbmine.errors import TooLarge
 from dbmine.kernels.compiler import Array
+from dbmine.kernels.strata import Strata, tabulate
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.itemsets import grow_tree
 from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.lookups import rank_itemsets
 from dbmine.miners.search.runner import Budget, Runner
-from dbmine.miners.search.tidsets import tidsets_in_order
+from dbmine.miners.search.strata import NOTHING
+from dbmine.miners.search.tidsets import make_scratch, tidsets_in_order
 
 PACK_ENTRIES = 2_000_000
 DEALT_SCHEMA = "shard int, sizes binary, ranks binary"
+COUNTED_SCHEMA = "key long, count long"
 GROWN_SCHEMA = "shard int, nodes long, sizes binary, tree binary, error string"
 
 
@@ -54,6 +58,49 @@ def pack(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield _packed(pa.chunked_array(waiting))
 
 
+def _holders(packed: pa.RecordBatch) -> Lists:
+    values = np.frombuffer(bytearray(packed["holders"][0].as_buffer()), np.uint32)
+    return Lists(offsets(packed["counts"].flatten().to_numpy()), values)
+
+
+def _each_run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return (batch.slice(row, 1) for batch in batches for row in range(len(batch)))
+
+
+def count_sizes(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for packed in _each_run(batches):
+        sizes, counts = np.unique(_holders(packed).tally(packed["baskets"][0].as_py()), return_counts=True)
+        yield pa.record_batch({"key": sizes, "count": counts})
+
+
+@dataclass(frozen=True)
+class Tabulating:
+    """Counts itemsets by the cell of their baskets' size. The counts add up across partitions."""
+
+    items: pa.Array
+    itemsets: Lists
+    cell_of_size: Array
+
+    def count(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Rows of a key, which is an itemset's number times the cells plus a cell, and a count."""
+        runner, cells = Runner(), int(self.cell_of_size.max()) + 1
+        for packed in _each_run(batches):
+            own, baskets = packed["items"].flatten(), Baskets.of(packed["baskets"][0].as_py(), _holders(packed))
+            places = pc.index_in(self.items.cast(own.type), own).fill_null(-1).to_numpy()
+            itemsets = Lists(self.itemsets.starts, places[self.itemsets.values])
+            present = np.flatnonzero(np.bincount(itemsets.owners, itemsets.values < 0, len(itemsets)) == 0)
+            tidsets, ranked = rank_itemsets(baskets, itemsets.take(present), runner)
+            cell_of = self.cell_of_size[baskets.holders.tally(baskets.size)]
+            everyone = np.bincount(cell_of, minlength=cells).astype(np.int32)[None]
+            strata = Strata(cell_of, np.array([0, cells]), cells > 1, everyone, NOTHING, NOTHING)
+            counts = np.empty((len(ranked), cells), np.int32)
+            tabulate(tidsets, strata, ranked.starts, ranked.values, counts, make_scratch(tidsets), 0, len(ranked))
+            rows, columns = np.nonzero(counts)
+            yield pa.record_batch(
+                {"key": present[rows] * cells + columns, "count": counts[rows, columns].astype(np.int64)}
+            )
+
+
 @dataclass(frozen=True)
 class Sharding:
     ranked_items: pa.Array
@@ -68,10 +115,7 @@ class Sharding:
     def _rows(self, packed: pa.RecordBatch) -> Lists:
         """Each basket as ascending ranks."""
         items = packed["items"].flatten()
-        holders = Lists(
-            offsets(packed["counts"].flatten().to_numpy()),
-            np.frombuffer(bytearray(packed["holders"][0].as_buffer()), np.uint32),
-        )
+        holders = _holders(packed)
         ranks = pc.index_in(items, self.ranked_items.cast(items.type)).fill_null(-1).to_numpy()
         order = np.argsort(ranks)[np.count_nonzero(ranks < 0) :]
         rows = holders.invert(order, packed["baskets"][0].as_py(), Runner())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,14 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT
 from dbmine.miners.search.lists import Lists
 from dbmine.miners.search.runner import Runner
+
+
+class WideItems(NamedTuple):
+    """What COLUMNS made of a table. An item's entry in `Baskets.columns` is ~n for the n-th name."""
+
+    names: list[str]
+    values: list[str | None]  # Each item's label, without its column.
+    lows: Array  # Where each item's bin starts, which orders a column's items. NaN for text.
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,11 @@ class Baskets:
     roles: Array
     columns: Array
     ancestors: Lists
-    lows: Array | None = None  # Where each item's bin starts, which orders a column's items. NaN for no number.
+    wide: WideItems | None = None
+    strata: Array | None = None  # For each basket, the number of its GIVEN values.
+    customers: Array | None = None  # For each basket, its customer's number, or -1.
     deviations: Array | None = None  # For each basket, how far each context variable lies outside its range.
+    groups: Array | None = None  # For a miner that compares groups: each basket's, from 0.
     group: str | None = None  # The name of the PER group that these are.
 
     @classmethod
@@ -36,6 +47,18 @@ class Baskets:
     def counts(self) -> Array:
         return self.holders.sizes
 
+    def rows(self, runner: Runner) -> Lists:
+        """Each basket's items."""
+        return self.holders.invert(np.arange(len(self.holders)), self.size, runner)
+
+    def subset(self, members: Array, rows: Lists, runner: Runner) -> Self:
+        """Some baskets as if they were all the data, numbered in the order given."""
+        holders = rows.invert(members, len(self.holders), runner)
+        by_basket = {name: getattr(self, name) for name in ("strata", "customers", "deviations", "groups")}
+        sliced = {name: values[members] for name, values in by_basket.items() if values is not None}
+        present = int(np.count_nonzero(holders.sizes))
+        return replace(self, size=len(members), holders=holders, distinct_items=present, **sliced)
+
 
 @dataclass(frozen=True)
 class Groups:
@@ -47,22 +70,19 @@ class Groups:
 
     def each(self, runner: Runner) -> Iterator[Baskets]:
         """Each group as if it were all the data, numbered in the order of its members."""
-        whole, items = self.whole, len(self.whole.holders)
         if self.members is None:
-            yield whole
+            yield self.whole
             return
-        rows = whole.holders.invert(np.arange(items), whole.size, runner)
+        rows = self.whole.rows(runner)
         for number, name in enumerate(self.names):
-            members = self.members[number]
-            holders = rows.invert(members, items, runner)
-            yield replace(
-                whole,
-                size=len(members),
-                holders=holders,
-                distinct_items=int(np.count_nonzero(holders.sizes)),
-                deviations=None if whole.deviations is None else whole.deviations[members],
-                group=name,
-            )
+            yield replace(self.whole.subset(self.members[number], rows, runner), group=name)
+
+    def together(self, runner: Runner) -> Baskets:
+        """All the chosen baskets, group after group."""
+        if self.members is None:
+            return self.whole
+        chosen = self.whole.subset(self.members.values, self.whole.rows(runner), runner)
+        return replace(chosen, groups=self.members.owners)
 
 
 def holders_from_entries(items: Array, baskets: Array, item_count: int, basket_count: int) -> Lists:

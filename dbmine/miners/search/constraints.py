@@ -1,6 +1,7 @@
 """Matches the antecedent, consequent and exclude options to items."""
 
 import json
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from dbmine.errors import Error, nearest
 from dbmine.kernels.compiler import Array
 from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT
+from dbmine.miners.intervals import RANGE_PATTERN, Intervals
 from dbmine.miners.options import CONSTRAINTS, Options
 
 SIDES = CONSTRAINTS[:2]
@@ -27,10 +29,10 @@ def _spelling(item: Any) -> str:
 
 
 class Constraints:
-    """The items that each name in the options stands for. A wide table's column stands for all of its items."""
+    """The items that each name in the options stands for: itself, a wide table's column, or a range's bins."""
 
     def __init__(self, options: Options, items: Sequence[Any], columns: Sequence[str | None]) -> None:
-        self.size = len(items)
+        self._items, self.size = items, len(items)
         self._by_item = {item if isinstance(item, str) else _spelling(item): place for place, item in enumerate(items)}
         for place, item in enumerate(items if items and isinstance(items[0], Decimal) else ()):
             # JSON writes a FLOAT with a DOUBLE's digits.
@@ -48,7 +50,11 @@ class Constraints:
         }
 
     def _places(self, text: str) -> list[int]:
-        return [self._by_item[text]] if text in self._by_item else self._by_column.get(text.lower(), [])
+        if text in self._by_item:
+            return [self._by_item[text]]
+        if self._by_column and re.fullmatch(RANGE_PATTERN, text):
+            return Intervals(self._items).exactly_within(text)
+        return self._by_column.get(text.lower(), [])
 
     def chosen(self, option: str) -> Array:
         flags = np.zeros(self.size, bool)

@@ -1,6 +1,6 @@
 """What a miner returns: item numbers and counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
@@ -16,6 +16,13 @@ from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.runner import Budget, Piece, Runner, Work
 
 LARGE_PIECE = 30_000
+
+
+def scores_of(measure: int, counts: Iterable[Array], baskets: int) -> Array:
+    k, a, b = (np.ascontiguousarray(column, np.int64) for column in counts)
+    result = np.empty(len(k))
+    ranking.scores(measure, k, a, b, baskets, result)
+    return result
 
 
 @dataclass(frozen=True)
@@ -89,10 +96,7 @@ class Found:
     def scores(self, measure: int, baskets: int) -> Array:
         if not self.has_rules:
             return self.rows[:, COUNT] / baskets
-        result = np.empty(len(self))
-        k, a, b = (self.rows[:, column].astype(np.int64) for column in (COUNT, LEFT_COUNT, RIGHT_COUNT))
-        ranking.scores(measure, k, a, b, baskets, result)
-        return result
+        return scores_of(measure, self.rows[:, [COUNT, LEFT_COUNT, RIGHT_COUNT]].T, baskets)
 
     def item_order(self) -> list[Array]:
         """Keys for np.lexsort that order rows by antecedent, consequent and form."""

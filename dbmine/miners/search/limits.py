@@ -1,10 +1,9 @@
-"""Turns options into what kernels test: least counts, the significance guard's levels, and budgets."""
+"""Turns options into what kernels test: least counts and budgets."""
 
 import math
 
 import numpy as np
 
-from dbmine.kernels.compiler import Array
 from dbmine.kernels.thresholds import NO_FLOOR, Thresholds
 from dbmine.miners.options import Options
 from dbmine.miners.search.runner import Budget
@@ -29,32 +28,9 @@ def longest(options: Options, items: int) -> int:
     return min(options.max_length or LONGEST, LONGEST, max(items, 2))
 
 
-def _log_levels(significance: float, items: int, lengths: int, forms: int) -> Array:
-    """ln of each length's share of the error rate: significance / (forms · 2^(L-1) · C(items, L) · (2^L - 2))."""
-    levels = np.full(lengths + 1, -np.inf)
-    for length in range(2, min(lengths, items) + 1):
-        rules = forms * 2 ** (length - 1) * math.comb(items, length) * (2**length - 2)
-        levels[length] = math.log(significance) - math.log(rules) + 1e-9  # A p-value exactly on its level passes.
-    return levels
-
-
-def _significant_counts(levels: Array, baskets: int) -> Array:
-    """The least count that can reach each level. No rule of count k has p below 1 / C(baskets, k)."""
-    counts = np.arange(1, min(baskets // 2, 8192) + 1)
-    log_choices = np.cumsum(np.log((baskets - counts + 1) / counts))
-    least = np.searchsorted(log_choices, -levels - 1e-9) + 1
-    return np.where(least > len(counts), baskets + 1, least)
-
-
-def make_thresholds(options: Options, baskets: int, items: int, forms: int = 1) -> Thresholds:
+def make_thresholds(options: Options, baskets: int, items: int) -> Thresholds:
     lengths = longest(options, items)
     floors = np.full(lengths + 1, min_count(options, baskets), np.int64)
-    levels = np.zeros(lengths + 1)
-    if options.significance is not None:
-        levels = _log_levels(options.significance, int(items), lengths, forms)
-        least = np.minimum.accumulate(_significant_counts(levels, baskets)[::-1])[::-1]
-        floors = np.maximum(floors, least)
-
     # A field of Thresholds that is named as an option takes its value.
     minimums = {name: getattr(options, name) for name in Thresholds._fields if name.startswith("min_")}
     cap = options.max_joint_support
@@ -63,8 +39,6 @@ def make_thresholds(options: Options, baskets: int, items: int, forms: int = 1) 
         floors=floors,
         max_consequent=min(options.max_consequent or LONGEST, LONGEST),
         **{name: NO_FLOOR if value is None else value for name, value in minimums.items()},
-        guarded=options.significance is not None,
-        log_levels=levels,
         max_joint=int(baskets) if cap is None else count_reaching(cap, baskets) - 1,
         non_redundant=options.non_redundant,
     )

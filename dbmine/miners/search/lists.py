@@ -47,6 +47,12 @@ class Lists:
         """The list that each value is in."""
         return np.repeat(np.arange(len(self), dtype=np.uint32), self.sizes)
 
+    def tally(self, width: int) -> Array:
+        """How often each value below `width` occurs."""
+        counts = np.zeros(width, np.int64)
+        kernels.count_in_spans(self.starts[:1].copy(), self.starts[-1:].copy(), self.values, counts)
+        return counts
+
     def take(self, chosen: Array) -> "Lists":
         return self.spans(self.starts[:-1][chosen], self.starts[1:][chosen])
 

@@ -25,7 +25,7 @@ def count_ranked(tidsets: Tidsets, itemsets: Lists, runner: Runner) -> Array:
     return counts
 
 
-def _rank(baskets: Baskets, itemsets: Lists, runner: Runner) -> tuple[Tidsets, Lists]:
+def rank_itemsets(baskets: Baskets, itemsets: Lists, runner: Runner) -> tuple[Tidsets, Lists]:
     """Item -1 stands for one that the baskets never hold."""
     items = len(baskets.holders)
     used = np.zeros(items + 1, bool)
@@ -35,12 +35,12 @@ def _rank(baskets: Baskets, itemsets: Lists, runner: Runner) -> tuple[Tidsets, L
 
 
 def count_itemsets(baskets: Baskets, itemsets: Lists, runner: Runner) -> Array:
-    return count_ranked(*_rank(baskets, itemsets, runner), runner)
+    return count_ranked(*rank_itemsets(baskets, itemsets, runner), runner)
 
 
 def match_itemsets(baskets: Baskets, itemsets: Lists, sizes: Array, runner: Runner) -> Iterator[tuple[Array, Array]]:
     """Every (itemset, basket) pair where the basket holds the itemset, some at a time. `sizes` counts each one's."""
-    tidsets, ranked = _rank(baskets, itemsets, runner)
+    tidsets, ranked = rank_itemsets(baskets, itemsets, runner)
     scratch, occurring = make_scratch(tidsets), np.flatnonzero(sizes)
     batches = np.cumsum(sizes[occurring]) // MATCHES_AT_ONCE
     for chosen in filter(len, np.split(occurring, np.flatnonzero(np.diff(batches)) + 1)):

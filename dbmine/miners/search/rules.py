@@ -1,4 +1,4 @@
-"""Exact positive rules: from the itemset tree, or antecedent first where that searches less."""
+"""Exact positive rules: from the itemset tree, antecedent first where that searches less, or through the guard."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from dbmine.kernels.compiler import Array
 from dbmine.kernels.directed import RuleSearch, search_rules
 from dbmine.kernels.ranking import Bar
 from dbmine.kernels.rules import derive_rules
-from dbmine.kernels.sink import RULE_COLUMNS, Sink
+from dbmine.kernels.sink import COUNT, RULE_COLUMNS, Sink
 from dbmine.kernels.thresholds import Thresholds
 from dbmine.kernels.tidsets import CONSEQUENT, Tidsets
 from dbmine.kernels.tree import Tree
@@ -18,8 +18,11 @@ from dbmine.miners.declaration import Columns
 from dbmine.miners.options import RANKINGS, Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
-from dbmine.miners.search.found import Found, named_chunks
+from dbmine.miners.search.found import Found, named_chunks, scores_of
+from dbmine.miners.search.guard import Guard, least_count, needed_evidence
+from dbmine.miners.search.guarded import GuardedSearch, Scope
 from dbmine.miners.search.itemsets import grow_tree
+from dbmine.miners.search.listed import Listed
 from dbmine.miners.search.runner import Runner, Search, Work
 from dbmine.miners.search.tidsets import entry_count, make_scratch, make_tidsets, make_walk, make_workspace
 
@@ -78,12 +81,11 @@ def _run(search: RuleSearch, options: Options, runner: Runner) -> list[Found]:
 def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: Options, runner: Runner) -> list[Found]:
     counting = options.non_redundant or thresholds.max_consequent > 1
     tidsets = make_tidsets(baskets, usable, runner, counting=counting)
-    loosest = np.maximum.accumulate(thresholds.log_levels[::-1])[::-1].copy()
     k, measure, longest = options.top_k, RANKINGS.index(options.rank_by), len(thresholds.floors) - 1
     best, shortest = Found.join([], RULE_COLUMNS), 2
     for length in PASS_LENGTHS if k else [longest]:
         bar, cut_short = best.bar(k, measure, baskets.size), np.zeros(1, bool)
-        search = RuleSearch(tidsets, thresholds, loosest, bar, shortest, min(length, longest), cut_short)
+        search = RuleSearch(tidsets, thresholds, bar, shortest, min(length, longest), cut_short)
         found = _run(search, options, runner)
         if k is None:
             return found
@@ -91,6 +93,41 @@ def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: 
         if length >= longest or not cut_short[0]:
             break
     return [best]
+
+
+def _guarded(baskets: Baskets, thresholds: Thresholds, options: Options, runner: Runner) -> Callable[[int], Found]:
+    """A search among the rules that pass the guard and reach a count."""
+    levels, size = needed_evidence(options, baskets.distinct_items), baskets.size
+    usable = usable_items(baskets, max(thresholds.floors[2], least_count(levels[2], size)))
+    tidsets = make_tidsets(baskets, usable, runner, counting=True)
+    search = GuardedSearch(
+        Guard(baskets, tidsets, levels, runner), thresholds.max_consequent, limits.search_budget(options)
+    )
+    top_k, measure = options.top_k, RANKINGS.index(options.rank_by)
+
+    def above(floor: int) -> Found:
+        found = Found.join([], RULE_COLUMNS)
+
+        def worth_growing(rules: Listed) -> Array:
+            """At best, a longer rule keeps every basket and has confidence 1."""
+            k, _, b = rules.counts.T
+            if top_k is None or len(found) < top_k:
+                return k > 0
+            if thresholds.max_consequent > 1:
+                k = b = {"lift": np.full_like(k, thresholds.floors[2]), "leverage": np.minimum(k, (size + 1) // 2)}.get(
+                    options.rank_by, k
+                )
+            hopes, bar = scores_of(measure, (k, k, b), size), found.scores(measure, size)[-1]
+            return (hopes > bar) | ((hopes == bar) & (rules.counts[:, 0] > found.rows[-1, COUNT]))
+
+        for rules in search.by_length(Scope(joint_floor=max(floor, thresholds.floors[2])), worth_growing):
+            k, a, b = rules.counts.T
+            passing = rules[rules.meet(tidsets, thresholds) & (k * size > a * b)]
+            found = Found.concatenate([found, passing.found(tidsets.codes)])
+            found = found.best(top_k, measure, size) if top_k else found
+        return found
+
+    return above
 
 
 def best_by_lowering(best_above: Callable[[int], Found], options: Options, baskets: int, floor: int) -> Found:
@@ -112,13 +149,19 @@ def best_by_lowering(best_above: Callable[[int], Found], options: Options, baske
 def _find(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
     thresholds = limits.make_thresholds(options, baskets.size, baskets.distinct_items)
 
+    guarded = _guarded(baskets, thresholds, options, runner) if options.significance and baskets.size else None
+
     def best_above(floor: int) -> Found:
+        if guarded:
+            return guarded(floor)
         raised = thresholds._replace(floors=np.maximum(thresholds.floors, floor))
         return _directed(baskets, usable_items(baskets, raised.floors[2]), raised, options, runner)[0]
 
     if options.top_k and options.rank_by in ("leverage", "support"):
         commonest = np.sort(baskets.counts)[-4 * options.top_k :]
         return [best_by_lowering(best_above, options, baskets.size, int(commonest.min(initial=baskets.size // 8)))]
+    if guarded:
+        return [guarded(1)]
     usable = usable_items(baskets, thresholds.floors[2])
     constrained = options.antecedent is not None or options.consequent is not None
     if constrained or options.top_k or options.non_redundant:

@@ -77,6 +77,8 @@ class _Worker:
 class Runner:
     threads: int = 1
     report: Report = silent
+    notices: list[str] = field(default_factory=list)  # What miners have to tell the user.
+    obstacles: list[str] = field(default_factory=list)  # Likewise, where it would explain an empty result.
     _signals: int = field(default_factory=interrupts.signals_seen)
 
     @cached_property

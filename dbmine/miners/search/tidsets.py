@@ -12,6 +12,7 @@ from dbmine.kernels.projection import COMMON, Workspace
 from dbmine.kernels.tidsets import Scratch, Tidsets, fill_bits
 from dbmine.kernels.tree import MAX_DEPTH, Walk
 from dbmine.miners.search.baskets import Baskets
+from dbmine.miners.search.limits import LONGEST
 from dbmine.miners.search.lists import Lists
 from dbmine.miners.search.runner import Runner, Work
 
@@ -21,7 +22,7 @@ MAX_STACK = 1 << 24
 MAX_FRAMES = 4096
 
 
-def _vectors(words: int, allocate: Callable[..., Array] = np.empty) -> Array:
+def vectors(words: int, allocate: Callable[..., Array] = np.empty) -> Array:
     """Room for bit vectors, placed so that no block straddles two cache lines."""
     room = allocate(words + BLOCK, np.int64)
     return room[-room.ctypes.data // 8 % BLOCK :][:words]
@@ -43,21 +44,28 @@ def _leading(flags: Array) -> int:
 
 
 def tidsets_in_order(
-    baskets: Baskets, order: Array, runner: Runner, *, searching: bool = True, counting: bool = False
+    baskets: Baskets,
+    order: Array,
+    runner: Runner,
+    *,
+    searching: bool = True,
+    counting: bool = False,
+    all_vectors: bool = False,
+    with_rows: bool = False,
 ) -> Tidsets:
     """Say whether kernels will search outward from items, count given sets, or both."""
     counts, starts = baskets.counts[order], baskets.holders.starts[order]
     words = words_for(baskets.size)
     dense = common = _leading(counts * COMMON >= baskets.size)
-    if common and counts.sum() * MOSTLY_DENSE >= len(order) * baskets.size:
+    if all_vectors or (common and counts.sum() * MOSTLY_DENSE >= len(order) * baskets.size):
         dense = len(order)
     elif counting:
         dense = max(_leading(counts * 64 >= baskets.size), min(len(order), SPARE_WORDS // max(words, 1)))
-    bits = _vectors(dense * words, np.zeros)
+    bits = vectors(dense * words, np.zeros)
     fill = partial(fill_bits, starts, counts, baskets.holders.values, words, bits)
     runner.each(lambda: fill, int(dense), int(counts[:dense].sum()))
     rows = Lists(np.empty(0, np.int64), np.empty(0, np.uint32))
-    if searching and common < len(order):
+    if with_rows or (searching and common < len(order)):
         rows = baskets.holders.invert(order, baskets.size, runner)
     ancestors = Lists.empty(len(order))
     if len(baskets.ancestors.values):
@@ -80,6 +88,7 @@ def tidsets_in_order(
         columns=baskets.columns[order],
         ancestor_starts=ancestors.starts,
         ancestors=ancestors.values.view(np.int32),
+        bounds=np.column_stack([np.arange(len(order)), np.full(len(order), -1)]).astype(np.int32),
     )
 
 
@@ -107,11 +116,11 @@ def make_workspace(tidsets: Tidsets) -> Workspace:
         local_of=np.full(items, -1, np.int32),
         rank_of=np.empty(items, np.int32),
         local_tally=np.empty(items, np.int32),
-        bits=_vectors(bits),
+        bits=vectors(bits),
         row_starts=np.empty(tidsets.baskets + 1, np.int64),
         row_items=np.empty(len(tidsets.row_items) + LANES, np.uint32),
         row_of=np.empty(len(tidsets.row_items) + LANES, np.uint32),
-        masks=_vectors(max(min(frames * words, SPARE_WORDS), 72 * words)),
+        masks=vectors(max(min(frames * words, SPARE_WORDS), 72 * words)),
         candidates=np.empty(stack, np.uint32),
         counts=np.empty(stack, np.int32),
         frames=np.empty((frames, 6), np.int64),
@@ -127,8 +136,8 @@ def by_root(step: str, search: Callable[..., None], tidsets: Tidsets) -> Work:
 
 def make_scratch(tidsets: Tidsets) -> Scratch:
     return Scratch(
-        items=np.empty(len(tidsets.counts) + 2, np.int32),
-        mask=_vectors(tidsets.words),
+        items=np.empty(len(tidsets.counts) + 4 * LONGEST, np.int32),
+        mask=vectors(tidsets.words),
         holders=np.empty(tidsets.baskets + 1, np.uint32),
     )
 

@@ -9,20 +9,19 @@ import numpy as np
 
 from dbmine.kernels import genes
 from dbmine.kernels.compiler import Array
-from dbmine.kernels.genes import ABSENT, Breeder
-from dbmine.kernels.sink import COUNT, LEFT_COUNT, LEFT_SIZE, RIGHT_COUNT, RIGHT_SIZE, RULE_COLUMNS
-from dbmine.kernels.thresholds import Thresholds
-from dbmine.kernels.tidsets import Tidsets
+from dbmine.kernels.genes import Breeder
+from dbmine.kernels.listed import ABSENT
 from dbmine.miners.options import Options
-from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.found import Found
+from dbmine.miners.search.listed import Listed, first_of_each, room_for_items
 from dbmine.miners.search.pareto.directions import fitness, uniform_directions
-from dbmine.miners.search.pareto.objectives import OBJECTIVES, non_dominated, to_points
+from dbmine.miners.search.pareto.objectives import OBJECTIVES, Space, dominated, hypervolume, non_dominated, to_points
 from dbmine.miners.search.runner import Runner
 from dbmine.miners.search.tidsets import entry_count, make_scratch
 
 STALL_GENERATIONS = 30
 EVALUATIONS_PER_PLACE = 25  # The budget is this many times population x generations.
+BOX, LEAST_GAIN = 0.05, 0.005  # For fronts with ranges: the side of a box of objectives, and a share of hypervolume.
 NEIGHBOURHOOD = 4
 ENTRIES_PER_STEP = 500  # A tally of every item costs about one step for this many of the tidsets' entries.
 
@@ -66,10 +65,9 @@ def _unseen(keys: list[bytes], seen: set[bytes], limit: int) -> Array:
 
 
 class Evolution:
-    def __init__(
-        self, baskets: Baskets, tidsets: Tidsets, thresholds: Thresholds, options: Options, runner: Runner
-    ) -> None:
-        rows = baskets.holders.invert(tidsets.codes, baskets.size, runner)
+    def __init__(self, space: Space, options: Options, runner: Runner) -> None:
+        conditions, thresholds, self.guard = space
+        baskets, tidsets, rows = conditions.baskets, conditions.tidsets, conditions.rows(runner)
         tickets = np.empty(baskets.size, np.int64)
         genes.issue_tickets(rows.starts, rows.values, tickets)
         self.options, self.runner, self.width = options, runner, len(thresholds.floors) - 1
@@ -77,12 +75,14 @@ class Evolution:
         self.breeder = Breeder(
             tidsets,
             thresholds,
+            self.guard.restated if self.guard else np.empty((0, 0), bool),
+            conditions.moves(),
             rows.starts,
             rows.values,
             tickets,
             np.argsort(tickets),
             make_scratch(tidsets),
-            items=np.empty(self.width + 1, np.int32),
+            items=room_for_items(self.width),
             tally=np.empty(len(tidsets.counts), np.int32),
             random_state=self.random.integers(2**62, size=1),
         )
@@ -102,21 +102,19 @@ class Evolution:
         pairs = self.breed(genes.strong_pairs, 2 * partners.size, partners)
         self.budget += len(pairs)
         reserve = self.evaluate(np.concatenate([pairs, self.breed(genes.sample_baskets, size)]))
-        population, stalled = self.select_survivors(reserve), 0
+        population, front, stalled = self.select_survivors(reserve), self.archive.points, 0
         for generation in range(generations):
             if stalled >= STALL_GENERATIONS or len(self.evaluated) >= self.budget:
                 break
             self.runner.check_interrupt()
             self.runner.report("evolving", generation / generations)
-            front = self.archive.points
             newcomers = self.breed(genes.sample_baskets, size // 8 + 1)
             broods = [newcomers, self.crossover(population), self.mutate(population)]
             promising, reserve = self.pick_unexplored(reserve)
             offspring = self.evaluate(np.concatenate([*broods, self.local_search(promising)]))
             reserve += offspring
             population = self.select_survivors(population + offspring)
-            same_front = np.array_equal(np.unique(front, axis=0), np.unique(self.archive.points, axis=0))
-            stalled = stalled + 1 if same_front else 0
+            front, stalled = (self.archive.points, 0) if self.has_gained(front) else (front, stalled + 1)
         return self.decode(self.archive)
 
     def breed(self, operator: Callable[..., int], most: int, *arguments: Any) -> Array:
@@ -137,21 +135,23 @@ class Evolution:
 
     def count(self, chromosomes: Array) -> Array:
         """Section 3.1: counts come from the index, never from a scan of the baskets."""
-        counts = np.zeros((len(chromosomes), 3), np.int64)
-        genes.count_on_index(self.breeder, chromosomes, counts)
-        return counts
+        return Listed.counted(self.breeder.tidsets, chromosomes, self.runner).counts
 
     def evaluate(self, chromosomes: Array) -> Population:
         """Score the chromosomes not seen before, and offer the admissible ones to the archive."""
         chromosomes = chromosomes[_unseen(_keys(chromosomes), self.evaluated, self.budget - len(self.evaluated))]
         counts = self.count(chromosomes)
-        occurring = counts[:, 1] > 0
+        occurring = counts[:, 0] >= self.breeder.limits.floors[(chromosomes != ABSENT).sum(axis=1)]
         chromosomes, counts = chromosomes[occurring], counts[occurring]
         present = chromosomes != ABSENT
         right_sizes, lengths = (chromosomes & present).sum(axis=1), present.sum(axis=1)
         points = to_points(counts, right_sizes, lengths, self.breeder.tidsets.baskets, self.options.confidence_weight)
-        admitted = np.empty(len(chromosomes), bool)
-        genes.admissible(self.breeder, chromosomes, counts, admitted)
+        admitted = Listed(chromosomes, counts, np.zeros(len(counts))).meet(self.breeder.tidsets, self.breeder.limits)
+        if self.guard:
+            admitted &= counts[:, 0] * self.breeder.tidsets.baskets > counts[:, 1] * counts[:, 2]
+            # The guard costs the most, so it is kept for the rules that would join the archive.
+            contending = admitted & ~dominated(points, self.archive.points)
+            admitted[contending] = self.guard.passes(chromosomes[contending])
         self.update_archive(Population(chromosomes, counts, points)[admitted])
         # A rule that fails a threshold may still lead to one that passes, so it lives on at a disadvantage.
         points[~admitted] *= 0.5
@@ -161,6 +161,16 @@ class Evolution:
         """Section 3.8: the elitist archive holds every non-dominated rule seen."""
         contenders = self.archive + admitted
         self.archive = contenders[non_dominated(contenders.points)]
+        if self.breeder.moves.size:  # Moving a bound by a bin makes a near twin, so one rule stands for each box.
+            order = np.lexsort([*self.archive.chromosomes.T, -self.archive.points.sum(axis=1)])
+            self.archive = self.archive[order[first_of_each(self.archive.points[order] // BOX)]]
+
+    def has_gained(self, earlier: Array) -> bool:
+        """Whether the archive has improved on these points. Among ranges there is always some tiny gain to be had."""
+        now = self.archive.points
+        if self.breeder.moves.size and len(earlier):
+            return hypervolume(now) > hypervolume(earlier) * (1 + LEAST_GAIN)
+        return not np.array_equal(np.unique(earlier, axis=0), np.unique(now, axis=0))
 
     def select_mates(self, population: Population) -> tuple[Array, Array]:
         """Section 3.6: random parents, each paired with the best along one direction."""
@@ -227,19 +237,12 @@ class Evolution:
         found = self.survey(genes.likely_companions, len(new), NEIGHBOURHOOD, but_one[list(new.values())])
         self.companions.update(zip(new, found, strict=True))
         companions = np.array([self.companions[key] for key in keys], np.int32).reshape(-1, NEIGHBOURHOOD)
-        return self.breed(genes.neighbours, len(keys) * (2 + 2 * NEIGHBOURHOOD), parents, companions)
+        return self.breed(
+            genes.neighbours, len(keys) * (2 + 2 * NEIGHBOURHOOD + self.breeder.moves.shape[1]), parents, companions
+        )
 
     def decode(self, population: Population) -> Found:
         """Section 3.3."""
-        chromosomes, codes = population.chromosomes, self.breeder.tidsets.codes
-        present = chromosomes != ABSENT
-        items = codes[np.where(present, chromosomes >> 1, 0)]
-        rows = np.empty((len(population), len(RULE_COLUMNS)), np.int32)
-        rows[:, [COUNT, LEFT_COUNT, RIGHT_COUNT]] = population.counts
-        sides = []
-        for side, size in enumerate((LEFT_SIZE, RIGHT_SIZE)):
-            on_side = present & (chromosomes & 1 == side)
-            rows[:, size] = on_side.sum(axis=1)
-            ordered = np.sort(np.where(on_side, items, ABSENT), axis=1)
-            sides.append(ordered[ordered != ABSENT])
-        return Found(RULE_COLUMNS, rows, sides[0], sides[1], np.empty(len(rows)))
+        return Listed(population.chromosomes, population.counts, np.zeros(len(population))).found(
+            self.breeder.tidsets.codes
+        )
