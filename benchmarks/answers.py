@@ -163,7 +163,7 @@ EXPECTED_IN_SQL = """
 def explaining(runs=100):
     db = dbmine.connect()
     first = sum(_planted_cause_comes_first(db, seed) for seed in range(runs))
-    kept = {"country": "min(Country)"} | {part: f"{part}(min(InvoiceDate))" for part in ("month", "weekday", "hour")}
+    kept = {"country": "min(Country)"} | {part: f"{part}(min(InvoiceDate))" for part in ("month", "dayofweek", "hour")}
     customers_index(db, f"KEEP ({', '.join(f'{value} AS {name}' for name, value in kept.items())})")
     db.sql("""
         CREATE TABLE rules AS SELECT antecedent, consequent

@@ -52,7 +52,7 @@ def prediction(name):
     ]
 
     def beam():
-        selectors = ps.create_selectors(train, nbins=16, ignore=["target"])
+        selectors = ps.create_selectors(train, nbins=16, intervals_only=False, ignore=["target"])
         task = ps.SubgroupDiscoveryTask(train, ps.BinaryTarget("target", True), selectors, ps.WRAccQF(), 10, 3)
         return [subgroup.covers for _, subgroup, _ in ps.BeamSearch().execute(task).results]
 

@@ -104,7 +104,8 @@ def read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
         baskets = replace(baskets, columns=np.where(shared < 0, baskets.columns, ~shared).astype(np.int32))
     if ancestors.null_count < len(ancestors):
         below, above = ancestors.value_parent_indices().to_numpy(), places[ancestors.flatten().to_numpy()]
-        baskets = replace(baskets, ancestors=Lists.group(below, above, len(items)))
+        is_loaded = above >= 0
+        baskets = replace(baskets, ancestors=Lists.group(below[is_loaded], above[is_loaded], len(items)))
     return baskets
 
 

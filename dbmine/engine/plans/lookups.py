@@ -34,9 +34,8 @@ def _looking_up(
 ) -> dict[str, str]:
     """Steps that pass the items of dbmine_rules and those items' baskets to a job, and end in its rows."""
     facts = facts | {"state": data.state, "rules": "(SELECT count(*) FROM dbmine_rules)"}
-    wanted = (
-        "id IN (SELECT id FROM dbmine_mentions) OR (low IS NOT NULL AND (SELECT count(range) > 0 FROM dbmine_mentions))"
-    )
+    has_ranges = "(SELECT count(range) > 0 FROM dbmine_mentions)"
+    wanted = f"id IN (SELECT id FROM dbmine_mentions) OR (column_name IS NOT NULL AND {has_ranges})"
     tables = tables | {"mentions": "FROM dbmine_mentions", "items": gathering.ITEM_DETAILS, "holders": data.holders}
     return {
         "dbmine_mentions": template(
