@@ -14,7 +14,7 @@ ITEMS, BASKETS, CUSTOMERS = 300, 30_000, 2500
 def shuffle(baskets, items, seed):
     """Swap the items of random lines, six tries a line. Basket sizes and item counts stay as they are."""
     np.random.seed(seed)
-    items, held = items.copy(), {baskets[line] << 32 | items[line] for line in range(len(items))}
+    items, held = items.copy(), set(baskets << 32 | items)
     for _ in range(6 * len(items)):
         one, other = np.random.randint(len(items)), np.random.randint(len(items))
         first, second = baskets[one] << 32 | items[other], baskets[other] << 32 | items[one]

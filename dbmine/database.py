@@ -9,10 +9,12 @@ from typing import Any, Self
 
 import duckdb
 
+from dbmine.engine.cache import DEFAULT_BYTES, IndexCache
 from dbmine.engine.diagnosis import explain_failure
 from dbmine.engine.registration import FUNCTIONS, check_names, create_functions, register
 from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
+from dbmine.index.freshness import Freshness
 from dbmine.language.script import Parameters, Query, split_script
 from dbmine.language.syntax import Question
 from dbmine.runtime import interrupts, session
@@ -20,15 +22,18 @@ from dbmine.runtime.listener import Listener, listening
 from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import literal, quote
 
+_CALLS_FUNCTION = re.compile("(?i)" + "|".join(FUNCTIONS))
 _MAKES_MACRO = re.compile(rf"(?is)\s*CREATE\b[^(]*\b(MACRO|FUNCTION)\b[^(]*\b({'|'.join(FUNCTIONS)})\W*\(")
 
 
 class Database:
     """Made by `dbmine.connect`. Like a DuckDB connection, it serves one thread at a time; see `cursor`."""
 
-    def __init__(self, connection: Connection, owned: bool, is_new: bool = False) -> None:
+    def __init__(self, connection: Connection, owned: bool, cache_bytes: int, is_new: bool = False) -> None:
         self.connection = connection
         self._owned = owned
+        self._cache = IndexCache(cache_bytes)
+        self._freshness = Freshness.of(connection) if owned and not is_new else None
         self._registered_for_good = False
         self._notices: list[str] = []
         self._register(is_new)
@@ -53,6 +58,8 @@ class Database:
                     if _MAKES_MACRO.match(statement.sql):
                         self._notices += check_names(self.connection)
                 else:
+                    if self._freshness:  # A temporary index may come to hide a stored one.
+                        self._freshness.forget()
                     result = run_command(self.connection, statement)
         return result  # type: ignore[return-value]
 
@@ -77,8 +84,10 @@ class Database:
             raise Error(message) from (error if isinstance(error, duckdb.Error) else None)
 
     @contextmanager
-    def _listening(self, sql: str, lenient: bool) -> Iterator[Listener]:
+    def _listening(self, sql: str, lenient: bool, mines: bool = False) -> Iterator[Listener]:
+        freshness = self._freshness if mines else None
         with listening(lenient) as listener:
+            listener.may_skip = freshness.still_passed(self.connection) if freshness else {}
             try:
                 yield listener
             except duckdb.Error as error:
@@ -86,6 +95,8 @@ class Database:
                     kind = Unbound if isinstance(error, duckdb.BinderException) else Error
                     raise kind(explain_failure(self.connection, error, sql, listener)) from error
         self._notices += listener.notices
+        if freshness:
+            freshness.record(listener.passed)
 
     def _run(self, query: Query) -> Relation:
         if not query.minings:
@@ -95,8 +106,8 @@ class Database:
         answers = []
         for number, question in enumerate(query.minings):
             try:
-                with self._listening(query.sql, lenient=True) as listener:
-                    answers.append(prefetch(self.connection, question, listener))
+                with self._listening(query.sql, lenient=True, mines=True) as listener:
+                    answers.append(prefetch(self.connection, question, listener, self._cache))
             except Unbound:
                 # It may use a column of the query around it. If the whole fails too, the first complaint stands.
                 if "(" in query.around[number] and self._binds(query):
@@ -119,7 +130,9 @@ class Database:
     def _run_in_duckdb(self, query: Query) -> Relation:
         if query.writes_what_it_mines and session.in_transaction(self.connection):
             self._check_indexes(query)
-        with self._listening(query.sql, lenient=query.only_reads) as listener:
+        # A statement that writes may store its plan, as PREPARE does, so it never skips a check.
+        mines = query.only_reads and bool(_CALLS_FUNCTION.search(query.sql))
+        with self._listening(query.sql, query.only_reads, mines) as listener:
             result = session.relation(self.connection, query.sql, query.parameters)
             if query.only_reads and (listener.planned or query.must_run):
                 result = result.materialize()
@@ -143,10 +156,14 @@ class Database:
 
     def cursor(self) -> "Database":
         """Another connection to the same database, for another thread."""
-        return Database(self.connection.cursor(), owned=True, is_new=True)
+        other = Database(self.connection.cursor(), owned=True, cache_bytes=0, is_new=True)
+        other._cache = self._cache
+        other._freshness = self._freshness and Freshness(self._freshness.path, self._freshness.database)
+        return other
 
     def close(self) -> None:
         """Close the connection, unless it was passed to `connect`."""
+        self._cache = IndexCache(0)
         if self._owned:
             self.connection.close()
 
@@ -162,16 +179,19 @@ def connect(
     *,
     read_only: bool = False,
     config: dict[str, Any] | None = None,
+    cache_bytes: int = DEFAULT_BYTES,
 ) -> Database:
     """Open a DuckDB file, or a database in memory, or wrap an existing DuckDB connection."""
+    if not isinstance(cache_bytes, int) or cache_bytes < 0:
+        raise Error(f"cache_bytes must be a whole number of bytes, such as 2**30, not {cache_bytes!r}.")
     if not isinstance(database, str | os.PathLike):
         if not hasattr(database, "create_function") or not hasattr(database, "sql"):  # dbt passes a wrapper.
             raise Error(f"connect takes a path or a DuckDB connection, not {type(database).__name__}.")
         if read_only or config:
             raise Error("read_only and config apply when dbmine opens the database, not to an existing connection.")
-        return Database(database, owned=False)
+        return Database(database, owned=False, cache_bytes=cache_bytes)
     try:
         connection = duckdb.connect(os.fspath(database), read_only=read_only, config=config or {})
-        return Database(connection, owned=True, is_new=database == ":memory:")
+        return Database(connection, owned=True, cache_bytes=cache_bytes, is_new=database == ":memory:")
     except duckdb.Error as error:
         raise Error(str(error)) from error

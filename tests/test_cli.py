@@ -1,6 +1,7 @@
 """The commands, their outputs and their exit codes. tests/test_cli_files.py covers what they read."""
 
 import csv
+import importlib.metadata
 import io
 import json
 import os
@@ -200,3 +201,8 @@ def test_the_shell_completes_continues_and_remembers(sales, tmp_path, has_home):
     shell.close()
     assert shell.exitstatus == 0
     assert not has_home or "(min_count = 1)" in (tmp_path / ".dbmine_history").read_text()
+
+
+def test_version_and_compile(run):
+    assert run("--version")[:2] == (0, f"dbmine {importlib.metadata.version('dbmine')}\n")
+    assert run("compile")[0] == 0

@@ -135,3 +135,9 @@ def test_an_index_of_format_1_opens_read_only_and_a_refresh_upgrades_it(tmp_path
     with dbmine.connect() as db:
         db.sql(f"ATTACH '{path}' AS moved (READ_ONLY)")
         assert rows(db, question.replace("baskets", "moved.baskets")) == expected
+
+
+def test_a_kept_aggregate_may_take_a_dates_parts(db):
+    db.sql("CREATE TABLE t AS SELECT 1 AS k, 'a' AS i, DATE '2024-03-05' AS day")
+    db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i KEEP (month(min(day)) AS month)")
+    assert db.sql("SELECT month FROM matching_baskets('b', ['a'])").fetchall() == [(3,)]

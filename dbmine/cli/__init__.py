@@ -3,7 +3,7 @@
 import os
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,6 +11,7 @@ from dbmine.cli.demo import demo
 from dbmine.cli.mine import mine
 from dbmine.cli.report import report
 from dbmine.cli.sql import sql
+from dbmine.cli.warmup import compile_kernels
 from dbmine.errors import Error, Notice
 
 app = typer.Typer(
@@ -23,6 +24,22 @@ app = typer.Typer(
 )
 for command in (mine, sql, report, demo):
     app.command()(command)
+app.command("compile")(compile_kernels)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dbmine {version('dbmine')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Options that stand before the command."""
 
 
 def _show_warning(message: Warning | str, *_details: Any, **_named: Any) -> None:

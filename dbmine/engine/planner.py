@@ -11,7 +11,7 @@ from dbmine.errors import Error
 from dbmine.language.arguments import Arguments
 from dbmine.runtime import interrupts, listener
 
-_PLANNERS = lookups.PLANNERS | {"mine": lambda arguments: plan_question(arguments.question)}
+_PLANNERS = lookups.PLANNERS | {"mine": lambda arguments: plan_question(arguments.question, arguments.may_skip)}
 _tickets = itertools.count()
 
 
@@ -29,8 +29,8 @@ def note_column(ticket: int, table: int, name: str) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _plan(call: str, columns: tuple[tuple[str, ...], ...]) -> Plan:
-    arguments = Arguments(json.loads(call), columns)
+def _plan(call: str, columns: tuple[tuple[str, ...], ...], may_skip: frozenset[str] = frozenset()) -> Plan:
+    arguments = Arguments(json.loads(call), columns, may_skip)
     return _PLANNERS[arguments.values["function"]](arguments)
 
 
@@ -40,7 +40,10 @@ def plan(call: str) -> str:
     ticket, _, call = call.partition("{")
     columns = tuple(tuple(names) for _, names in sorted(_noted(int(ticket)).items())) if ticket else ()
     try:
-        return signed(_plan("{" + call, columns), current)
+        planned = _plan("{" + call, columns)
+        if planned.uses and (may_skip := current.may_skip.get(planned.uses.name)):
+            planned = _plan("{" + call, columns, may_skip)
+        return signed(planned, current)
     except Error as error:
         current.errors.append(error)
         raise

@@ -5,11 +5,12 @@ knows where a MINE stands, the query only gathers, and the statement reads the r
 failure to mine comes before any write, and so cannot abort the caller's transaction.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import pyarrow as pa
 
+from dbmine.engine.cache import IndexCache
 from dbmine.engine.jobs import loading, mining
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.engine.planner import signed
@@ -83,19 +84,29 @@ class Answer:
 
 def _fetch_holders(connection: Connection, index: Index, inputs: Inputs) -> pa.Table:
     """As a stream, the bitmaps need not fit in DuckDB's memory limit, as they must to be a UDF's argument."""
-    loading.read_state(inputs)
     least = inputs.tables["items"]["count"].to_numpy().min(initial=2**62)
     return session.table(connection, stored_holders(index, f"(FROM {index['items']} WHERE count >= {least})"))
 
 
-def prefetch(connection: Connection, question: Question, listener: Listener) -> Answer:
+def prefetch(connection: Connection, question: Question, listener: Listener, cache: IndexCache) -> Answer:
     options = f"SELECT {options_json({'snapshot': 'false'} | question.options)} AS options"
-    gather = with_steps({"dbmine_options": options}, f"FROM ({signed(plan_question(question, ahead=True), listener)})")
+    index, key = None if question.shape else question.source.name, None
+    plan = plan_question(question, listener.may_skip.get(index or (), frozenset()), ahead=True)
+    gather = with_steps({"dbmine_options": options}, f"FROM ({signed(plan, listener)})")
     with session.transaction(connection) as is_own:
         header = session.materialized(connection, gather, may_abort=is_own)
         if listener.errors:
             raise listener.errors[0]
         inputs, listener.inputs = listener.inputs, None
-        if question.source.name and not question.shape:
-            inputs.tables["holders"] = _fetch_holders(connection, Index(question.source.name), inputs)
-    return Answer(question, mining.answer(inputs), header, inputs.runner)
+        if index:
+            loading.read_state(inputs)
+            # The commonest items are loaded, so their number says which.
+            contents = inputs.facts["state"]["contents"]
+            key = contents and (contents, len(inputs.tables["items"]))
+            inputs = replace(inputs, loaded=cache.find(key))
+            if inputs.loaded.holders is None:
+                inputs.tables["holders"] = _fetch_holders(connection, Index(index), inputs)
+    chunks = mining.answer(inputs)
+    if key:
+        cache.keep(key, inputs.loaded)
+    return Answer(question, chunks, header, inputs.runner)

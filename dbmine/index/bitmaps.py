@@ -2,7 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
+from pyroaring import BitMap
 
+from dbmine.index.storage import SEGMENT_BITS
 from dbmine.kernels import roaring
 from dbmine.kernels.compiler import Array
 from dbmine.miners.search.lists import Lists, offsets
@@ -39,3 +41,13 @@ def decode(items: Array, bases: Array, counts: Array, bitmaps: pa.Array, item_co
 
     runner.each(lambda: read, len(order), len(values) // 8)
     return Lists(starts[offsets(np.bincount(items, minlength=item_count))], values)
+
+
+def intersect(segments: Array, bitmaps: pa.Array, items: int) -> Array:
+    """The positions in all of `items` items' bitmaps, found without decoding them."""
+    found = [np.empty(0, np.int64)]
+    for segment in np.unique(segments):
+        if len(own := np.flatnonzero(segments == segment)) == items:
+            common = BitMap.intersection(*(BitMap.deserialize(bitmaps[row].as_py()) for row in own))
+            found.append((int(segment) << SEGMENT_BITS) + np.frombuffer(common.to_array(), np.uint32).astype(np.int64))
+    return np.concatenate(found)

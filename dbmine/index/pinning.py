@@ -106,6 +106,18 @@ def pin(connection: Connection, sql: str, index: Index, places: Places) -> Pinne
     return Pinned(text.decode(), tables)
 
 
+def tables_read(connection: Connection, sql: str) -> set[Name] | None:
+    """The lower-cased names of the tables and files in a query. None if it samples, or calls a table function."""
+    tree = json.loads(session.execute(connection, "SELECT json_serialize_sql(?, skip_null := true)", [sql])[0][0])
+    nodes = list(_nodes(tree))
+    if tree["error"] or any(
+        node.get("type") in ("TABLE_FUNCTION", "SHOW_REF") or "sample" in node for node, _ in nodes
+    ):
+        return None
+    tables = ((node["qualified_name"]["path"], ctes) for node, ctes in nodes if node.get("type") == "BASE_TABLE")
+    return {tuple(map(str.lower, name)) for name, ctes in tables if len(name) > 1 or name[0].lower() not in ctes}
+
+
 def _name_length(node: Node, text: bytes) -> int:
     """A table's span in the tree may include its alias, so the name is measured by its tokens."""
     parts = len(node["qualified_name"]["path"]) if node["type"] == "BASE_TABLE" else 1

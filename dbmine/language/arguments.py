@@ -22,6 +22,7 @@ _SHAPE_ARGUMENTS = ("item", "items", "columns", "flags", "shape")
 class Arguments:
     values: dict[str, Any]
     columns: tuple[tuple[str, ...], ...] = ()  # Of the tables that the planner asked about.
+    may_skip: frozenset[str] = frozenset()  # The index's checks that are known to pass.
 
     def text(self, argument: str) -> str:
         value = self.values[argument]

@@ -56,7 +56,9 @@ def _functions() -> _Functions:
             names |= wrappers
         return names
 
-    changeable = {name for name, _, stability, _ in functions if stability not in (None, "CONSISTENT")}
+    # A function such as month() is unsteady only for zoned times, and an index records the time zone.
+    consistent = {name for name, _, stability, _ in functions if stability in (None, "CONSISTENT")}
+    changeable = {name for name, *_ in functions} - consistent | {"age"}
     syntax = {name for (name,) in reference.ask("SELECT keyword_name FROM duckdb_keywords()")} | {
         "ifnull",
         "try",

@@ -17,6 +17,9 @@ from dbmine.runtime.sqltext import Name
 
 TOKEN = f"dbmine_token_{secrets.token_hex(8)}"  # Stands in SQL for a listener's token. No user's text can hold it.
 
+# For each index, which of its source and its side tables are known to be as it recorded them.
+Checks = dict[Name, frozenset[str]]
+
 _tokens = itertools.count(1)
 
 
@@ -35,6 +38,8 @@ class Listener:
     indexes: list[IndexUse] = field(default_factory=list)
     errors: list[Error] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    may_skip: Checks = field(default_factory=dict)
+    passed: Checks = field(default_factory=dict)
     inputs: Any = None  # What a query gathered, when its mining is to run after it.
 
     def sign(self, sql: str) -> str:

@@ -4,7 +4,9 @@
         'name': $name, 'version': format_version, 'baskets': baskets, 'items': items,
         'segments': list_transform(segments, lambda part: [part.segment, part.baskets]),
         'intact': hash_probe != $hash_probe OR ($intact),
-        'fresh': $fresh
+        'fresh': $fresh,
+        'checks': $checks::VARCHAR[],
+        'contents': CASE WHEN hash_probe = $hash_probe THEN seals::VARCHAR END
     }) AS state
-    FROM $definition AS stored, $checks
+    FROM $tables
 )

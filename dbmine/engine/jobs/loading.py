@@ -57,6 +57,7 @@ def read_state(inputs: Inputs) -> Extent:
             raise storage.damaged(name, "its tables have been altered")
         if not found["fresh"]:
             raise storage.stale(name)
+        inputs.listener.passed[name] = inputs.listener.passed.get(name, frozenset()) | set(found["checks"])
     storage.check_limit(found["items"], storage.MAX_ITEMS, "distinct items")
     segments = np.array(found["segments"], np.int64).reshape(-1, 2)
     return Extent(name, found["baskets"], found["items"], segments[:, 0], offsets(segments[:, 1])[:-1])
@@ -92,8 +93,9 @@ def read_holders(inputs: Inputs, places: Array, extent: Extent) -> Lists:
 
 def read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
     items = inputs.tables["items"].sort_by("id")
-    baskets = Baskets.of(extent.baskets, read_holders(inputs, places, extent))
-    baskets = replace(baskets, distinct_items=extent.items)
+    if inputs.loaded.holders is None:
+        inputs.loaded.holders = read_holders(inputs, places, extent)
+    baskets = replace(Baskets.of(extent.baskets, inputs.loaded.holders), distinct_items=extent.items)
     columns, ancestors = array(items, "column_name"), array(items, "ancestors")
     if columns.null_count < len(columns):
         encoded = columns.dictionary_encode()
@@ -188,4 +190,7 @@ def load(inputs: Inputs, options: Options) -> Loaded:
     baskets.roles[places[places >= 0]] = constraints.roles[places >= 0]
     if inputs.facts["filter"] is None:  # Under WHERE, a source cannot tell a slip from an item that was filtered out.
         constraints.check_sides()
+    if "selection" in inputs.tables:
+        inputs.loaded.rows = inputs.loaded.rows or baskets.rows(inputs.runner)
+        baskets = replace(baskets, known_rows=inputs.loaded.rows)
     return Loaded(select(baskets, inputs, extent), constraints, places)

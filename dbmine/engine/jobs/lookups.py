@@ -9,6 +9,7 @@ from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.engine.jobs.mentions import check_groups, distinct_sets, rule_itemsets, rules_by_group, with_mentions
 from dbmine.errors import Error, TooLarge
+from dbmine.index import bitmaps, storage
 from dbmine.kernels import fisher
 from dbmine.kernels.compiler import Array
 from dbmine.miners import options
@@ -47,12 +48,27 @@ def _as_runs(rules: Array, positions: Array) -> pa.Array:
     return arrow.rows({"rule": rules[firsts], "base": upper[firsts] << RUN_BITS, "offsets": lists})
 
 
+def _one_itemset(inputs: Inputs, extent: loading.Extent) -> Array | None:
+    """The positions that match a single rule of known items. Many rules are faster over bitmaps decoded once."""
+    ids, holders = inputs.tables["mentions"]["id"].to_numpy(), inputs.tables["holders"]
+    if inputs.facts["rules"] != 1 or "selection" in inputs.tables or not (len(ids) and ids.all()):
+        return None
+    if inputs.tables["mentions"]["range"].null_count < len(ids):
+        return None
+    try:
+        return bitmaps.intersect(holders["segment"].to_numpy(), arrow.array(holders, "bitmap"), len(set(ids)))
+    except (ValueError, IndexError):
+        raise storage.damaged(extent.name, "a bitmap cannot be read") from None
+
+
 def matches(inputs: Inputs) -> pa.Array:
     if inputs.facts.get("negated"):
         raise Error(
             "rule_baskets takes positive rules. Keep those WHERE NOT antecedent_negated AND NOT consequent_negated."
         )
     extent = loading.read_state(inputs)
+    if (positions := _one_itemset(inputs, extent)) is not None:
+        return _as_runs(np.zeros(len(positions), np.int32), positions) if len(positions) else pa.nulls(0)
     baskets, items = with_mentions(inputs, extent)
     itemsets = distinct_sets(inputs.tables["mentions"]["rule"].to_numpy(), items, inputs.facts["rules"])
     groups, results, total = loading.select(baskets, inputs, extent), [], 0

@@ -8,7 +8,7 @@ from dbmine.index import definition, storage
 from dbmine.index.storage import Index
 from dbmine.language.syntax import Source
 from dbmine.runtime import types
-from dbmine.runtime.sqltext import Name, literal, quote, template
+from dbmine.runtime.sqltext import Name, commas, literal, quote, template
 from dbmine.sources.items import ItemQueries, WideRules, hierarchy_rows
 from dbmine.sources.rows import SourceRows
 
@@ -33,17 +33,20 @@ def stored_holders(index: Index, items: str) -> str:
     return f"SELECT id, segment, stored.count, bitmap FROM {index['bitmaps']} AS stored JOIN {items} USING (item)"
 
 
-def from_index(name: Name, snapshot: bool, uses_baskets: bool) -> Gathering:
+def from_index(name: Name, snapshot: bool, uses_baskets: bool, may_skip: frozenset[str]) -> Gathering:
+    """`may_skip` names the source and side tables that are known not to have changed."""
     index = Index(name)
-    intact, seals = definition.intact(index, definition.SEALED if uses_baskets else ("items", "bitmaps"))
+    sealed = tuple(part for part in definition.SEALED if part not in may_skip and (uses_baskets or part != "baskets"))
+    scans = not snapshot and "source" not in may_skip
+    intact, seals = definition.intact(index, sealed)
     state = template(
         "steps/state",
         name=literal(list(name)),
-        definition=index["index"],
-        checks=seals if snapshot else f"{seals}, {index['check']} AS now",
+        tables=commas(filter(None, [f"{index['index']} AS stored", seals, f"{index['check']} AS now" * scans])),
         hash_probe=storage.HASH_PROBE,
         intact=intact,
-        fresh="true" if snapshot else "stored.fingerprint = now.fingerprint",
+        fresh="stored.fingerprint = now.fingerprint" if scans else "true",
+        checks=literal([*sealed, *["source"] * scans]),
     )
     return Gathering(
         # Bound first, so that a missing index is reported under its plainest name.

@@ -74,7 +74,7 @@ def _apply_rules(
         own.append(Expression(f"CASE WHEN {applies} THEN {column} END", alias=group))
         ours.append(f"CASE WHEN {applies} THEN TRY(cast_to_type(given.{column}, known.{column})) END AS {column}")
     selection = Selection(arguments.filter, (*arguments.per, *own))
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=bool(selection) or job != "counts")
+    data = gathering.from_index(name, arguments.snapshot, bool(selection) or job != "counts", arguments.may_skip)
     steps = data.steps | selection.steps(baskets, name[-1])
     steps["dbmine_rules"] = f"SELECT row_number() OVER () - 1 AS dbmine_rule, * FROM ({rules.rows})"
     tables = tables | selection.tables
@@ -90,7 +90,7 @@ def _apply_rules(
 
 def plan_index_items(arguments: Arguments) -> Plan:
     name = arguments.name("index")
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=False)
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=False, may_skip=arguments.may_skip)
     query = template(
         "steps/index_items", items=data.items, check=unnested(job_rows("check", {"state": data.state}, {}))
     )
@@ -105,7 +105,7 @@ def _with_baskets(arguments: Arguments, steps: dict[str, str], columns: str, use
 
 def plan_matching_baskets(arguments: Arguments) -> Plan:
     name = arguments.name("index")
-    data = gathering.from_index(name, arguments.snapshot, uses_baskets=True)
+    data = gathering.from_index(name, arguments.snapshot, uses_baskets=True, may_skip=arguments.may_skip)
     steps = data.steps | {"dbmine_rules": "SELECT 0 AS dbmine_rule, * FROM dbmine_itemset"}
     steps |= _looking_up("matches", data, ("dbmine_items",), {}, {})
     return _with_baskets(arguments, steps, "", IndexUse(name, arguments.snapshot))

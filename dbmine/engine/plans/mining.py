@@ -75,11 +75,13 @@ def _may_weigh(question: Question, knows_options: bool) -> bool:
     return default is not None and (default != AUTO or "top_k" in question.options)
 
 
-def _gather(question: Question, may_weigh: bool) -> tuple[Gathering, Selection]:
+def _gather(question: Question, may_weigh: bool, may_skip: frozenset[str]) -> tuple[Gathering, Selection]:
     if question.shape is None:
         assert question.source.name
         selection = Selection(question.filter, question.per, question.context, question.given)
-        return gathering.from_index(question.source.name, question.snapshot, bool(selection) or may_weigh), selection
+        return gathering.from_index(
+            question.source.name, question.snapshot, bool(selection) or may_weigh, may_skip
+        ), selection
     if question.snapshot:
         raise Error("snapshot applies to an index. A source is always mined as it is now.")
     source_rows, asked = SourceRows.of_source(question, Selection(context=question.context).context_sql)
@@ -87,10 +89,10 @@ def _gather(question: Question, may_weigh: bool) -> tuple[Gathering, Selection]:
     return data, Selection(None, asked.per, asked.context, asked.given)
 
 
-def plan_question(question: Question, ahead: bool = False) -> Plan:
+def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = False) -> Plan:
     """The whole query, given a step dbmine_options. One that runs `ahead` only gathers: see engine.prefetch."""
     miner, may_weigh = question.miner, _may_weigh(question, knows_options=ahead)
-    data, selection = _gather(question, may_weigh)
+    data, selection = _gather(question, may_weigh, may_skip)
     steps = data.steps | selection.steps(data.baskets, question.source.table)
     weighs = str(may_weigh)
     if may_weigh and not (miner.always_weighs or question.given):

@@ -36,6 +36,7 @@ class Baskets:
     deviations: Array | None = None  # For each basket, how far each context variable lies outside its range.
     groups: Array | None = None  # For a miner that compares groups: each basket's, from 0.
     group: str | None = None  # The name of the PER group that these are.
+    known_rows: Lists | None = None
 
     @classmethod
     def of(cls, size: int, holders: Lists) -> Self:
@@ -49,7 +50,7 @@ class Baskets:
 
     def rows(self, runner: Runner) -> Lists:
         """Each basket's items."""
-        return self.holders.invert(np.arange(len(self.holders)), self.size, runner)
+        return self.known_rows or self.holders.invert(np.arange(len(self.holders)), self.size, runner)
 
     def subset(self, members: Array, rows: Lists, runner: Runner) -> Self:
         """Some baskets as if they were all the data, numbered in the order given."""
@@ -57,7 +58,7 @@ class Baskets:
         by_basket = {name: getattr(self, name) for name in ("strata", "customers", "deviations", "groups")}
         sliced = {name: values[members] for name, values in by_basket.items() if values is not None}
         present = int(np.count_nonzero(holders.sizes))
-        return replace(self, size=len(members), holders=holders, distinct_items=present, **sliced)
+        return replace(self, size=len(members), holders=holders, distinct_items=present, known_rows=None, **sliced)
 
 
 @dataclass(frozen=True)
