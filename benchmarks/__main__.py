@@ -6,7 +6,20 @@ import os
 import platform
 import warnings
 
-SUITES = ("exact", "answers", "ranges", "carm", "pareto", "analyst", "warehouse", "slices", "cli", "spark", "sweep")
+SUITES = (
+    "exact",
+    "answers",
+    "ranges",
+    "partners",
+    "carm",
+    "pareto",
+    "analyst",
+    "warehouse",
+    "slices",
+    "cli",
+    "spark",
+    "sweep",
+)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -137,7 +137,9 @@ def _planted_cause_comes_first(db, seed, size=5000):
     db.register("shop", pa.table(columns | {"items": [np.flatnonzero(row) for row in held]}))
     db.sql(f"CREATE OR REPLACE TEMP MINING INDEX shop ON shop ITEMS items KEEP ({', '.join(columns)})")
     rule = "WITH rule AS (SELECT [0] AS antecedent, [1] AS consequent)"
-    return db.sql(f"{rule} SELECT context FROM explain_rules('shop', 'rule')").fetchall()[0] == (cause,)
+    return db.sql(f"{rule} SELECT context FROM explain_rules('shop', 'rule') WHERE context LIKE 'c%'").fetchall()[
+        0
+    ] == (cause,)
 
 
 # expected_count for pairs, as docs/methods.md defines it, with one context.

@@ -36,6 +36,7 @@ class Database:
         self._freshness = Freshness.of(connection) if owned and not is_new else None
         self._registered_for_good = False
         self._notices: list[str] = []
+        self._state: dict[str, Any] = {}
         self._register(is_new)
 
     def _register(self, is_new: bool) -> None:
@@ -63,10 +64,10 @@ class Database:
                     result = run_command(self.connection, statement)
         return result  # type: ignore[return-value]
 
-    def _ask(self, question: Question) -> Relation:
-        """For the command line, which builds its question without writing a statement."""
+    def _ask(self, question: Question) -> tuple[Relation, dict[str, Any]]:
+        """For the command line: the answer to a question that is no statement, and the size of what was read."""
         with self._reporting():
-            return self._run(Query("", only_reads=True, minings=(question,), around=("", "")))
+            return self._run(Query("", only_reads=True, minings=(question,), around=("", ""))), self._state
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -95,6 +96,7 @@ class Database:
                     kind = Unbound if isinstance(error, duckdb.BinderException) else Error
                     raise kind(explain_failure(self.connection, error, sql, listener)) from error
         self._notices += listener.notices
+        self._state = listener.state
         if freshness:
             freshness.record(listener.passed)
 

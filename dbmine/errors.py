@@ -39,3 +39,11 @@ def nearest(name: str, names: Iterable[str], close: bool = False) -> str:
         for match in difflib.get_close_matches(name.casefold(), by_folded, n=1, cutoff=cutoff):
             return f" Did you mean {by_folded[match]!r}?"
     return ""
+
+
+class Unclear(Error):
+    """A file that can be read in several ways. `readings` gives each one's command-line flags."""
+
+    def __init__(self, problem: str, readings: dict[str, list[str]]) -> None:
+        super().__init__(problem)
+        self.readings = readings

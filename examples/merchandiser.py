@@ -14,9 +14,10 @@ if missing := [path for path in sys.argv[1:] if not Path(path).is_file()]:
     sys.exit(f"There is no file {missing[0]}.")
 
 MADE_UP = """
-    SELECT order_id::VARCHAR AS InvoiceNo, product AS Description, price AS UnitPrice, store AS Country,
+    SELECT order_id::VARCHAR AS InvoiceNo, dense_rank() OVER (ORDER BY product)::VARCHAR AS StockCode,
+        product AS Description, customer_id AS CustomerID, price AS UnitPrice, store AS Country,
         CASE WHEN order_id % 50 = 0 THEN -1 ELSE 1 + order_id % 3 END AS Quantity,
-        DATE '2010-12-01' + (order_id % 365)::INTEGER AS InvoiceDate
+        day - INTERVAL 14 YEAR AS InvoiceDate
     FROM sales JOIN products USING (product)
 """
 

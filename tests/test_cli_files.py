@@ -5,10 +5,12 @@ import gzip
 import io
 import json
 import shlex
+import sys
 import unicodedata
 from collections import Counter
 from itertools import combinations
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -92,6 +94,24 @@ SAVED = {
     "squared off": table("Item 1,Item 2,Item 3", [[*basket, "", ""][:3] for basket in BASKETS]),
     "flags": FLAGS,
     "yes and no": table(",".join(GOODS), one_hot("Yes", "No")),
+    "n/a among flags": FLAGS.replace(",0\n", ",n/a\n", 1),
+    "quantities": table(",".join(GOODS), one_hot(3, 0)),
+    "t or ?": table(",".join(GOODS), one_hot("t", "?")),
+    "x or nothing": table(",".join(GOODS), one_hot("x", "")),
+    "present or absent": table(",".join(GOODS), one_hot("Present", "Absent")),
+    "numbered baskets": table("", [(n, *basket) for n, basket in enumerate(BASKETS)]),
+    "comments": "# exported in May, by till\n#\n" + LONG,
+    "quoted lines": "".join(f'"{line}"\n' for line in RAGGED.splitlines()),
+    "a quoted column": '"items"\n' + "".join(f'"{line}"\n' for line in RAGGED.splitlines()),
+    "no-break space": LONG.replace("whole milk", "whole\u00a0milk", 1),
+    "another language": table("Menge,Beleg,Ware", [(1, f"B{order}", item) for order, item in SALES]),
+    "an empty key": table("Name,Receipt Number,Lineitem name", [(f"#{order}", "", item) for order, item in SALES]),
+    "spmf": "".join(f"@ITEM={n}={item}\n" for n, item in enumerate(GOODS))
+    + table("", [map(GOODS.index, basket) for basket in BASKETS], " "),
+    "arff": "% A shop\n@relation shop\n"
+    + "".join(f"@attribute '{item}' {{f, t}}\n" for item in GOODS)
+    + "@data\n"
+    + "".join("{" + ", ".join(f"{GOODS.index(item)} t" for item in basket) + "}\n" for basket in BASKETS),
     "exponents": table(",".join(GOODS), one_hot("1E+00", "0E+00")),
     "labelled flags": table(",".join(["who", *GOODS]), [(f"p{n}", *row) for n, row in enumerate(one_hot(1, 0))]),
     "list": table("order_id,items,note", [(n, ", ".join(basket), "ok") for n, basket in enumerate(BASKETS)]),
@@ -129,7 +149,8 @@ UNCLEAR = {
     "ragged title": ("May sales\n" + RAGGED, "--skip 1", ""),
     "ragged header": ("first,second,third\n" + RAGGED, "--skip 1", ""),
     "no header": (table("", SALES), "--no-header", ""),
-    "stray flag": (FLAGS.replace(",0\n", ",n/a\n", 1), "--missing 'n/a'", ""),
+    "two words": (table(",".join(GOODS), one_hot("tak", "nie")), "--layout flags --missing nie", ""),
+    "gbk": (LONG.encode("gbk"), "--encoding gbk", ""),
     "customers": (table("member_no,day,item", [(n, "Mon", item) for n, item in SALES]), "--basket", "member_no"),
     "odd list": (table("id,items", [(n, "+".join(b)) for n, b in enumerate(BASKETS)]), "--list-separator", "+"),
     "odd separator": (table("", BASKETS, ":"), "--separator", ":"),
@@ -159,8 +180,8 @@ DAYS = [(month, day) for month in range(1, 5) for day in range(1, 11)]
 @pytest.mark.parametrize(
     ("content", "flag", "value"),
     [
-        (wide([*range(40), "n/a"]), "--missing n/a", ""),
-        (wide([*(f"2024-{month}-{day}" for month, day in DAYS), "?"]), "--missing", "?"),
+        (wide([*range(40), "unknown"]), "--missing unknown", ""),
+        (wide([*(f"2024-{month}-{day}" for month, day in DAYS), "soon"]), "--missing", "soon"),
         (wide((f"1.{n:03}" for n in range(40)), ";"), "--decimal ,", ""),
         (wide(f"{day}/{month}/2024" for month, day in DAYS), "--date-format %d/%m/%Y", ""),
         (wide(f"2024.{month}.{day}" for month, day in DAYS), "--date-format", "%Y.%m.%d"),
@@ -206,3 +227,54 @@ def test_misreadings_stop(mine, content, flags, phrase):
 def test_unreadable_files_are_named(mine, name):
     with pytest.raises(Error, match=name):
         mine("{not this format", name=name)
+
+
+@pytest.mark.parametrize("marker", ["NA", "n/a", "?"])
+@pytest.mark.parametrize("values", [list(range(40)), [1, 2] * 20])
+def test_a_missing_number_is_no_item(mine, marker, values):
+    clean, marked = (items_of(mine(wide(cells), "--layout wide"), "x") for cells in (values, [*values, marker]))
+    assert marked == clean
+
+
+def test_workbooks(mine):
+    book = openpyxl.Workbook()
+    for row in [("May sales",), ("order_id", "product"), *SALES]:
+        book.active.append(row)
+    book.save(content := io.BytesIO())
+    assert mine(content.getvalue(), name="a.xlsx") == (COUNTS, len(BASKETS))
+    book.create_sheet("Notes").append(["none"])
+    book.save(content := io.BytesIO())
+    with pytest.raises(Error, match="--sheet Notes"):
+        mine(content.getvalue(), name="a.xlsx")
+    assert mine(content.getvalue(), "--sheet sheet", "a.xlsx") == (COUNTS, len(BASKETS))
+
+
+@pytest.fixture
+def typed(monkeypatch):
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", list(map(str, words)))
+        return CliRunner().invoke(app, sys.argv[1:], catch_exceptions=False)
+
+    return run
+
+
+def printed_commands(message):
+    return [shlex.split(line) for line in message.splitlines() if line.startswith("    dbmine ")]
+
+
+def test_each_printed_command_runs(typed, tmp_path):
+    (path := tmp_path / "my shop.txt").write_text("# words\n" + "tea jam\nrice soap\n" * 3)
+    with pytest.raises(Error) as refusal:
+        typed("dbmine", "mine", path)
+    (command,) = printed_commands(str(refusal.value))
+    result = typed(*command)
+    assert "6 baskets, 4 items, 0 rows skipped. One basket: jam, tea" in result.stderr
+    (untested,) = printed_commands(result.stderr)
+    assert "[tea],[jam],3" in typed(*untested).stdout
+
+
+def test_a_plainly_named_customer_is_used(typed, tmp_path):
+    (path := tmp_path / "a.csv").write_text(table("order_id,product,Customer ID", [(*s, s[0] % 3) for s in SALES]))
+    assert "Customer ID as the customer" in typed("dbmine", "mine", path).stderr
+    with pytest.raises(Error, match="No basket"):
+        typed("dbmine", "mine", path, "--where", "order_id > 999")

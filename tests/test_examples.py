@@ -23,7 +23,7 @@ def run(monkeypatch, capfd):
         ("sanitiser.py", ["0.0666", "dropped", "support"]),
         ("energy.py", ["Oil per capita=", "Country ", "dropped", "PNARM"]),
         ("pareto.py", ["The surest", "nappies"]),
-        ("merchandiser.py", ["typical_ratio", "still_hold", "because"]),
+        ("merchandiser.py", ["excess_revenue", "oat milk", "best sellers"]),
     ],
 )
 def test_on_generated_data(run, name, phrases):

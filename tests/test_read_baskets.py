@@ -71,3 +71,8 @@ def test_any_file_gives_baskets_or_a_clear_error(shared_db, tmp_path_factory, co
         assert "Python exception" not in str(error)
     else:
         assert all(basket and all(item == item.strip() != "" for item in basket) for basket in baskets)
+
+
+def test_it_reads_as_the_command_line_does(db, tmp_path):
+    lines = ["# a note", *(f"{number},{item}" for number, item in enumerate(["caf\u00e9", "cafe\u0301"] * 3))]
+    assert read(db, tmp_path / "b.csv", "\n".join(lines)) == [["caf\u00e9"]] * 6

@@ -81,7 +81,7 @@ def test_negated_sides_and_context(db, page):
     options = "min_support = 0.3, forms = ['~X=>Y', 'X=>~Y'], show_dropped = true"
     texts = page(db.sql(f"MINE CONTEXT RULES FROM b CONTEXT (c BETWEEN 10 AND 20) WITH ({options})"))
     assert "not E" in texts("#rules td")
-    assert any(sentence.startswith("If not both") for sentence in texts("#context-lists li"))
+    assert any(sentence.startswith("If not all of") for sentence in texts("#context-lists li"))
     assert "dropped" in texts("#context-note")[0]
 
 

@@ -7,10 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dbmine.export.phrasing import say_side
+from dbmine.engine.plans.wording import Wording
 from dbmine.export.writers import write_csv
 from dbmine.runtime import types
 from dbmine.runtime.session import Relation
+from dbmine.runtime.sqltext import commas
 
 SCREEN_ROWS = 50
 # Left out on a terminal, to keep a rule on one line. Files and pipes get every column.
@@ -41,10 +42,7 @@ def note(message: str) -> None:
     print(printable(message, keep_lines=True), file=sys.stderr)
 
 
-def _cell(row: dict[str, Any], column: str, brief: bool) -> str:
-    value = row[column]
-    if column in ("antecedent", "consequent", "items") and isinstance(value, list) and brief:
-        return say_side(value, row.get(f"{column}_negated", False))
+def _cell(value: Any, brief: bool) -> str:
     if isinstance(value, float) and brief:
         if abs(value) >= 100:
             return f"{value:,.0f}"
@@ -52,6 +50,16 @@ def _cell(row: dict[str, Any], column: str, brief: bool) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(str, value))}]"
     return "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) and abs(value) < 1e4 else str(value)
+
+
+def _in_words(result: Relation) -> Relation:
+    wording, columns = Wording(result.columns), zip(result.columns, result.types, strict=True)
+    sides = [name for name, kind in columns if name in ("antecedent", "consequent", "items") and kind.id == "list"]
+    return (
+        result.project(f"* REPLACE ({commas(f'{wording.side(side)} AS {side}' for side in sides)})")
+        if sides
+        else result
+    )
 
 
 def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) -> None:
@@ -64,23 +72,21 @@ def print_table(result: Relation, brief: bool = False, most: int = SCREEN_ROWS) 
     hidden = _DETAILS - {"coverage"} | {"support"} if "point" in result.columns else _DETAILS
     if "evidence" in result.columns:  # Its `rule` says it all.
         hidden = hidden - {"expected_count"} | {"antecedent", "consequent", "direction", "support", "lift"}
-    first = result.limit(most + 1).fetchall()
+    first = (_in_words(result) if brief else result).limit(most + 1).fetchall()
     hidden = hidden | {
         name
         for name in ("customers", "failed_test")
         if all(dict(zip(result.columns, row, strict=True)).get(name) is None for row in first)
     }
     shown = [place for place, column in enumerate(result.columns) if not (brief and column in hidden)]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for place in shown:
         column = result.columns[place]
         is_number = bool(re.fullmatch(types.NUMBER, str(result.types[place])))
         heading = Text(printable(_HEADINGS.get(column, column) if brief else column))
         table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
     for values in first[:most]:
-        row = dict(zip(result.columns, values, strict=True))
-        cells = (_cell(row | {result.columns[place]: values[place]}, result.columns[place], brief) for place in shown)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
+        table.add_row(*(Text(printable(_cell(values[place], brief))) for place in shown))
     console = Console()
     if len(shown) * 9 > console.width:
         result.show(max_rows=most, max_width=console.width)  # DuckDB's renderer leaves out columns that cannot fit.

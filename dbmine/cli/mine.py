@@ -1,5 +1,7 @@
 """dbmine mine FILE"""
 
+import shlex
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -7,7 +9,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from dbmine.cli.flags import in_flag_terms, read_options, with_option_flags
-from dbmine.errors import Error
+from dbmine.errors import Error, Unclear
 from dbmine.miners import MINERS
 
 Names = list[str] | None
@@ -25,10 +27,21 @@ def _bins(settings: Names) -> dict[str, str]:
     return {column: bins for column, _, bins in pairs}
 
 
+def _command(flags: list[str], without: tuple[str, ...] = ()) -> str:
+    """The command as it was typed, with more flags. Of a flag given twice, the later counts."""
+    words, typed = ["dbmine"], iter(sys.argv[1:])
+    for word in typed:
+        if word in without:
+            next(typed, None)
+        elif word.partition("=")[0] not in without:
+            words.append(word)
+    return shlex.join([*words, *flags])
+
+
 @with_option_flags
 def mine(
     file: Annotated[
-        Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, FIMI, Parquet or JSON; may be gzipped.")
+        Path, Argument(exists=True, dir_okay=False, help="CSV, TSV, a workbook, Parquet, JSON, FIMI, SPMF or ARFF.")
     ],
     miner: Annotated[
         MinerName | None,
@@ -70,6 +83,8 @@ def mine(
         str | None, Option(metavar="TEXT", help="Between the items in a cell. Guessed if not given.")
     ] = None,
     encoding: Annotated[str, Option(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8",
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="The heading of an .html report.")] = None,
     skip: Annotated[int | None, Option(min=0, metavar="LINES", help="Lines to pass over at the top.")] = None,
     header: Annotated[bool | None, Option("--header/--no-header", help="Guessed if not given.")] = None,
     decimal: Annotated[Literal[".", ","] | None, Option(help="The decimal mark, where that is unclear.")] = None,
@@ -79,7 +94,7 @@ def mine(
     **given: Any,
 ) -> None:
     """Mine a file. With no options, show its findings: the strongest real associations."""
-    from dbmine.cli import mining
+    from dbmine.cli import display, mining
     from dbmine.cli.files import layouts, reading, spelling
     from dbmine.export import writers
     from dbmine.sources import textfiles
@@ -112,13 +127,21 @@ def mine(
             layout, item=item, customer=customer, bins=_bins(bins), list_separator=list_separator, **names
         )
         writers.check_output(output, file)
-        mining.mine_file(
+        is_guarded_away = mining.mine_file(
             file,
-            reading.Format(textfiles.check_separator(separator), encoding, skip, header, ragged),
+            reading.Format(textfiles.check_separator(separator), encoding, skip, header, ragged, sheet),
             laid_out,
             spelling.ValueFormat(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
             question,
             output,
+            title,
         )
+        if is_guarded_away and chosen.name != "differences":
+            miner_flags = ["--miner", "rules"] * (chosen.name == "findings")
+            untested = _command([*miner_flags, "--significance", "none"], without=("--given", "--max-per-item"))
+            display.note(f"To list the rules untested:\n    {untested}")
+    except Unclear as doubt:
+        choices = (f"\nIf {reading}:\n    {_command(flags)}" for reading, flags in doubt.readings.items())
+        raise Error(str(doubt) + "".join(choices)) from None
     except Error as error:
         raise Error(in_flag_terms(str(error))) from None

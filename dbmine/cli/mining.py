@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from dbmine.cli import display
-from dbmine.cli.files import layouts, reading
+from dbmine.cli.files import layouts, reading, summary
 from dbmine.cli.files.layouts import Layout
 from dbmine.cli.files.spelling import ValueFormat, type_columns
 from dbmine.cli.flags import in_flag_terms
 from dbmine.database import Database, connect
+from dbmine.engine.jobs.mining import UNTESTED
+from dbmine.errors import Error, Notice
 from dbmine.export import writers
 from dbmine.language.arguments import Arguments
 from dbmine.language.expressions import columns_in
@@ -54,17 +56,18 @@ def _columns(names: list[str]) -> tuple[Expression, ...]:
     return tuple(map(Expression.of_column, names))
 
 
-def _answer(db: Database, question: Question) -> Relation:
+def _answer(db: Database, question: Question) -> tuple[Relation, dict[str, Any]]:
     if _takes_default_top(question):
         question = replace(question, options=question.options | {"top_k": str(DEFAULT_TOP)})
-    result = db._ask(question)
+    result, size = db._ask(question)
     if "rank_by" not in question.miner.defaults or question.options.get("top_k", "NULL") != "NULL":
-        return result  # It is in order already.
+        return result, size  # It is in order already.
     sides = [name for name in ("items", "antecedent", "consequent") if name in result.columns]
-    return result.order(commas([*(quote(group.name) for group in question.per), f"{_measure(question)} DESC", *sides]))
+    order = [*(quote(group.name) for group in question.per), f"{_measure(question)} DESC", *sides]
+    return result.order(commas(order)), size
 
 
-def _present(result: Relation, question: Question, output: Path | None, is_explained: bool) -> None:
+def _present(result: Relation, question: Question, output: Path | None, title: str | None, is_explained: bool) -> None:
     noun, size = question.miner.noun, len(result)
     if _takes_default_top(question) and size:
         each = " in each group" if question.per else ""
@@ -72,9 +75,9 @@ def _present(result: Relation, question: Question, output: Path | None, is_expla
             f"The top {DEFAULT_TOP} {noun} by {_measure(question)}{each}. For others, see --top-k and --min-support."
         )
     if question.miner.name == "findings" and size and "top_k" not in question.options:
-        display.note(f"The top {size} findings by evidence. For all that pass the guard, add --top-k none.")
+        display.note(f"At most {DEFAULT_TOP} findings, by evidence. For all that pass the guard, add --top-k none.")
     if output:
-        writers.write(result, output)
+        writers.write(result, output, title)
         display.note(f"Wrote {size:,} {noun} to {output}.")
         return
     display.show(result, brief=True)
@@ -83,8 +86,15 @@ def _present(result: Relation, question: Question, output: Path | None, is_expla
 
 
 def mine_file(
-    file: Path, how: reading.Format, given: Layout, spelling: ValueFormat, question: Question, output: Path | None
-) -> None:
+    file: Path,
+    how: reading.Format,
+    given: Layout,
+    spelling: ValueFormat,
+    question: Question,
+    output: Path | None,
+    title: str | None,
+) -> bool:
+    """Return whether the guard left the result empty."""
     with connect(config={"temp_directory": str(reading.spill_folder())}) as db:
         loaded = reading.load(db, file, how)
         per, strata = (
@@ -93,13 +103,21 @@ def mine_file(
         layout = layouts.settle(db, given, [*per, *strata, *_context_columns(db, question)])
         if loaded.is_text:
             _type_text(db, layout, question, replace(spelling, separator=loaded.separator))
-        layouts.check_baskets(db, layout, loaded.separator)
-        display.note(f"Read {file.name} as {layouts.describe(layout)}.")
+        sample = summary.sample_basket(db, layout, loaded.separator)
+        display.note(f"Read {file.name} as {summary.describe(layout)}.")
         if loaded.passed_over:
             display.note(f"Passed over {commas(loaded.passed_over)}.")
-        with warnings.catch_warnings(record=True) as notices:
+        with warnings.catch_warnings(record=True, action="always", category=Notice) as caught:
             shape = layouts.shape(db, layout)
-            result = _answer(db, replace(question, shape=shape, per=_columns(per), given=_columns(strata)))
+            result, size = _answer(db, replace(question, shape=shape, per=_columns(per), given=_columns(strata)))
+        notices = [str(notice.message) for notice in caught]
+        if not size["baskets"]:
+            raise Error(in_flag_terms(notices[-1]))
+        display.note(
+            f"{size['baskets']:,} baskets, {size['items']:,} items, {size['skipped_rows']:,} rows skipped."
+            f" One basket: {sample}"
+        )
         for notice in notices:
-            display.note(f"Note: {in_flag_terms(str(notice.message))}")
-        _present(result, question, output, is_explained=bool(notices))
+            display.note(f"Note: {in_flag_terms(notice.removesuffix(UNTESTED))}")
+        _present(result, question, output, title, is_explained=bool(notices))
+        return any(notice.endswith(UNTESTED) for notice in notices)

@@ -20,6 +20,8 @@ _STATEMENTS = (
     "FROM explain_rules('b', 'r')",
     "SELECT count(*) FROM rule_baskets('b', 'r')",
     "WITH carts AS (SELECT 1 AS basket, ['gin'] AS items) FROM recommend('r', 'carts')",
+    "FROM bought_together('b')",
+    "FROM backtest('b', 'r', 'order_id > 9000')",
     "CREATE MINING INDEX w ON sales COLUMNS (store, day)",
 )
 

@@ -2,16 +2,29 @@
 
 import itertools
 import json
+from collections.abc import Callable
 from functools import lru_cache
 
-from dbmine.engine.plans import lookups
+from dbmine.engine.plans import describing, lookups, partners
 from dbmine.engine.plans.calls import NO_COLUMN, TICKET, Plan
 from dbmine.engine.plans.mining import plan_question
 from dbmine.errors import Error
 from dbmine.language.arguments import Arguments
 from dbmine.runtime import interrupts, listener
 
-_PLANNERS = lookups.PLANNERS | {"mine": lambda arguments: plan_question(arguments.question, arguments.may_skip)}
+PLANNERS: dict[str, Callable[[Arguments], Plan]] = {
+    "index_items": lookups.plan_index_items,
+    "matching_baskets": lookups.plan_matching_baskets,
+    "rule_baskets": lookups.plan_rule_baskets,
+    "evaluate_rules": lookups.plan_evaluate_rules,
+    "explain_rules": lookups.plan_explain_rules,
+    "recommend": lookups.plan_recommend,
+    "read_baskets": lookups.plan_read_baskets,
+    "bought_together": partners.plan_bought_together,
+    "backtest": partners.plan_backtest,
+    "describe_rules": describing.plan_describe_rules,
+}
+_PLANNERS = PLANNERS | {"mine": lambda arguments: plan_question(arguments.question, arguments.may_skip)}
 _tickets = itertools.count()
 
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import duckdb
 
-from dbmine.engine.plans.lookups import PLANNERS
+from dbmine.engine.planner import PLANNERS
 from dbmine.engine.plans.mining import options_json
 from dbmine.engine.udfs import create_udfs
 from dbmine.errors import Error, Notice

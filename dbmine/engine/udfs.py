@@ -39,6 +39,12 @@ JOBS = {
         "explaining:explain_rules",
         'rule BIGINT, context VARCHAR, "grouping" VARCHAR, adjusted_lift DOUBLE, explained DOUBLE',
     ),
+    "complain": Job("lookups:complain", "id INTEGER"),
+    "partners": Job(
+        "partners:bought_together",
+        "id INTEGER, partner INTEGER, place INTEGER, score DOUBLE, joint BIGINT, basis INTEGER",
+    ),
+    "backtest": Job("partners:backtest", "method VARCHAR, hit_rate DOUBLE, covered DOUBLE, carts BIGINT"),
     "recommend": Job("lookups:recommend", "cart INTEGER, place INTEGER, rule INTEGER, id INTEGER"),
     "itemise": Job(
         "wide:itemise",

@@ -1,14 +1,16 @@
 """Results as CSV, Parquet, JSON, PMML or a report."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
+from dbmine.engine.plans.wording import Wording
 from dbmine.errors import Error
 from dbmine.export.outputs import replacing
 from dbmine.runtime.session import Relation
-from dbmine.runtime.sqltext import commas, literal, quote, template
+from dbmine.runtime.sqltext import commas, literal, quote
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 
@@ -20,8 +22,7 @@ def _with_rule_text(result: Relation) -> Relation:
     if "rule" in types or not needed <= types.keys() or types["antecedent"].id != "list":
         return result
     columns = [f"#{place} AS {quote(name)}" for place, name in enumerate(result.columns, 1)]
-    text = template("steps/rule_text", not_x="antecedent_negated", not_y="consequent_negated", apart="false")
-    columns.insert(result.columns.index("antecedent"), f"{text} AS rule")
+    columns.insert(result.columns.index("antecedent"), f"{Wording(result.columns).rule} AS rule")
     return result.project(commas(columns))
 
 
@@ -55,10 +56,10 @@ def _write_pmml(result: Relation, path: Path) -> None:
     write_pmml(result, path)
 
 
-def _write_report(result: Relation, path: Path) -> None:
+def _write_report(result: Relation, path: Path, title: str | None = None) -> None:
     from dbmine.export.report import report
 
-    report(result, path)
+    report(result, path, title=title or "Association rules")
 
 
 WRITERS: dict[str, Callable[[Relation, Path], None]] = {
@@ -83,9 +84,10 @@ def check_output(path: Path | None, *inputs: Path | None) -> None:
         raise Error(f"{path} is the input. Choose another name for the output.")
 
 
-def write(result: Relation, path: Path) -> None:
+def write(result: Relation, path: Path, title: str | None = None) -> None:
     with replacing(path) as draft:
         try:
-            WRITERS[path.suffix.lower()](result, draft)
+            writer = WRITERS[path.suffix.lower()]
+            (partial(_write_report, title=title) if writer is _write_report else writer)(result, draft)
         except duckdb.Error as error:
             raise Error(f"Cannot write {path}: {error}") from None

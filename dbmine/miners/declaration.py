@@ -25,6 +25,7 @@ class Miner:
     run: str  # "module:function", imported on first use. It takes a group's Baskets, Options and a Runner.
     fields: dict[str, str]  # What `run` returns, with SQL types. INTEGER fields reach `select` as BIGINT.
     select: str  # The result's columns, as SQL over the fields. $measures stands for a rule's counts and measures.
+    derived: str = ""  # Columns made from the fields, which `select` and its $rule_text may use.
     options: tuple[str, ...] = ()  # Options or groups of them, beyond those that every miner takes.
     overrides: dict[str, Any] = field(default_factory=dict)  # The defaults that differ from the options' own.
     clauses: tuple[str, ...] = ()  # Beyond WHERE and PER.

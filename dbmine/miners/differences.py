@@ -8,10 +8,9 @@ MINER = Miner(
     keyword="DIFFERENCES",
     run="dbmine.miners.search.differences:mine_differences",
     fields={"antecedent": ITEMS, "consequent": ITEMS, "count": "INTEGER"} | dict.fromkeys(_MEASURED, "DOUBLE"),
-    select="""array_to_string(antecedent, ' + ') || ' with ' || array_to_string(consequent, ' + ')
-            || CASE WHEN signed_evidence > 0 THEN ': stronger here' ELSE ': weaker here' END AS rule,
-        antecedent, consequent, count, count / expected_count AS adjusted_lift,
-        others_count::BIGINT AS others_count, others_count / others_expected AS others_adjusted_lift,
+    derived="count / expected_count AS adjusted_lift, others_count / others_expected AS others_adjusted_lift",
+    select="""$rule_text AS rule, antecedent, consequent, count, adjusted_lift,
+        others_count::BIGINT AS others_count, others_adjusted_lift,
         abs(signed_evidence) AS evidence""",
     options=("rules", "top_k", "findings"),
     overrides={"top_k": 20, "max_per_item": 3, "max_length": 2, "max_consequent": 1, "significance": 0.05},

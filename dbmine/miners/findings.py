@@ -8,8 +8,8 @@ MINER = Miner(
     fields=RULE_FIELDS
     | RANGE_FIELDS
     | {"expected_count": "DOUBLE", "signed_evidence": "DOUBLE", "customers": "BIGINT"},
-    select="""$rule_text AS rule,
-        CASE WHEN signed_evidence > 0 THEN 'together' ELSE 'apart' END AS direction,
+    derived="CASE WHEN signed_evidence > 0 THEN 'together' ELSE 'apart' END AS direction",
+    select="""$rule_text AS rule, direction,
         antecedent, consequent, $measures,
         expected_count, count / nullif(expected_count, 0) AS adjusted_lift,
         abs(signed_evidence) AS evidence, customers""",

@@ -40,6 +40,7 @@ class Listener:
     notices: list[str] = field(default_factory=list)
     may_skip: Checks = field(default_factory=dict)
     passed: Checks = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)  # The size of what was last read.
     inputs: Any = None  # What a query gathered, when its mining is to run after it.
 
     def sign(self, sql: str) -> str:

@@ -4,12 +4,14 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 from dbmine.errors import Error
+from dbmine.sources.formats import from_arff, from_spmf
 
 SEPARATORS = ",;\t|"
 SAMPLE_LINES = 2000
@@ -23,11 +25,12 @@ def unzip(content: bytes, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
-    """`setting` shows the user how to give an encoding, with {} for its name. It is empty if they cannot."""
-    cure = (
-        f"Name its encoding: {setting.format('cp1252')} for Latin-1 and Windows files, or {setting.format('utf-16')}."
+    """`setting` shows the user how to give an encoding, with {} for its name."""
+    advice = (
+        f"{name} is not {encoding} text. Any encoding can be named, such as {setting.format('cp1252')} for Western"
+        f" Europe, {setting.format('gbk')} for Chinese, {setting.format('cp932')} for Japanese,"
+        f" {setting.format('cp1251')} for Russian, or {setting.format('utf-16')}."
     )
-    advice = f"{name} is not {encoding} text. {cure if setting else 'Save it as UTF-8.'}"
     try:
         text = io.TextIOWrapper(io.BytesIO(unzip(content, name)), encoding).read()
     except LookupError:
@@ -36,7 +39,28 @@ def decode(content: bytes, name: str, encoding: str, setting: str) -> str:
         raise Error(advice) from None
     if "\0" in text:
         raise Error(advice)
-    return text.removeprefix("\ufeff")
+    # A separate accent or a no-break space would make a second item that looks like the first.
+    return unicodedata.normalize("NFC", text.removeprefix("\ufeff")).replace("\u00a0", " ")
+
+
+def plain_lines(text: str) -> str:
+    """The text as delimited lines. Comments at the top become blank lines, to keep line numbers right."""
+    if text.startswith("```"):
+        text = re.sub(r"(?m)^```\w*$", "", text)
+    if re.match(r"(?i)(\s|%.*\n)*@relation\s", text):
+        return from_arff(text)
+    if re.match(r"(\s|[#%].*\n)*@(ITEM=|CONVERTED_FROM)", text):
+        return from_spmf(text)
+    # A header may start with "# of items", and a key with #1001.
+    comments = re.match(r"(?:(?:(?:#+|%|//)(?: (?!of )[^\n]*)?)?\n)*", text)
+    assert comments
+    text = "\n" * comments[0].count("\n") + text[comments.end() :]
+    if re.fullmatch(r'(?:"[^"\n]*"|\n)+', text) and '""' not in text:  # Each whole line was saved as one cell.
+        first, *others = text.replace('"', "").strip("\n").split("\n", SAMPLE_LINES)
+        is_header = not any(mark in first for mark in SEPARATORS) and not any(first in line for line in others)
+        if not is_header and any(mark in line for line in others for mark in SEPARATORS):
+            return text.replace('"', "")
+    return text
 
 
 def check_separator(separator: Any) -> str | None:
@@ -119,6 +143,16 @@ def read_lines(text: str, name: str, separator: str) -> Iterator[tuple[list[str]
                 yield cells, last
     except csv.Error as error:
         raise Error(f"Line {last + 1} of {name} cannot be read: {error}. Is a quote left open?") from None
+
+
+def counts_up(cells: list[str]) -> bool:
+    """Whether these are row numbers."""
+    return len(cells) > 5 and any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))
+
+
+def without_row_numbers(lines: list[list[str]]) -> list[list[str]]:
+    is_numbered = counts_up([cells[0] for cells in lines if cells]) and any(len(cells) > 1 for cells in lines)
+    return [cells[1:] for cells in lines] if is_numbered else lines
 
 
 def as_item_lists(lines: list[list[str]]) -> Any:

@@ -36,7 +36,7 @@ WITH dbmine_rules AS (
     $picks
 )
 SELECT cart.basket, pick.place AS rank, named.item,
-    rule.* EXCLUDE (dbmine_rule, dbmine_group, dbmine_antecedent_negated, dbmine_consequent_negated)
+    rule.* EXCLUDE (dbmine_rule, dbmine_group, dbmine_antecedent_negated, dbmine_consequent_negated $outranked)
 FROM dbmine_picks AS pick
 JOIN dbmine_carts AS cart ON dbmine_cart = pick.cart
 JOIN dbmine_names AS named ON named.id = pick.id

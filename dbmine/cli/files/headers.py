@@ -13,10 +13,11 @@ KEY_NAMES = (
     "id",
 )
 ITEM_NAMES = (
-    "(item|product|article|goods?)(name|description|title)?(s|list)?",
+    "(line)?(item|product|article|goods?)(name|description|title)?(s|list)?",
     "description",
     f"(item|product|article|stock){_SUFFIX}?|sku|upc|ean",
 )
+CUSTOMER_NAMES = (f"(customer|client|shopper|household|member){_SUFFIX}|customer(name)?",)
 OWNER_NAMES = (f"(customer|client|user|member|account|card|patient|visitor){_SUFFIX}?",)
 _NUMBERED_ITEM = re.compile(r"(item|product|article|sku|good)?[ _.]?\d+", re.IGNORECASE)
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
@@ -103,6 +104,9 @@ def _names_columns(cells: list[str], below: Lines) -> bool:
         return not recurring
     if all(map(_is_figure, names)) or (_is_figure(cells[0]) and _holds_figures(below, 0)):
         return False
+    # Names above columns of numbers, where the same names are also spelt out in other columns.
+    if sum(not _is_figure(cell) and _holds_figures(below, place) for place, cell in enumerate(cells) if cell) > 1:
+        return not any(map(_is_figure, cells)) or recurring * 3 < len(names)
     return recurring * 3 < len(names) and (bool(item_slots(cells, below)) or not _are_baskets(below))
 
 
@@ -137,7 +141,12 @@ def is_totals_row(cells: list[str], above: Lines) -> bool:
 def has_row_numbers(header: list[str], below: Lines) -> bool:
     """pandas and R save their row numbers in a first column with no name."""
     labels = _column(below, 0)
-    return width(header) > 2 and not header[0] and all(map(str.isdigit, labels)) and len(set(labels)) == len(below)
+    return (
+        width(header) > 2
+        and header[0] in ("", "Unnamed: 0")
+        and all(map(str.isdigit, labels))
+        and len(set(labels)) == len(below)
+    )
 
 
 def may_be_title(lines: Lines) -> bool:

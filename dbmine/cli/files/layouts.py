@@ -1,19 +1,25 @@
 """Decides how a table holds its baskets, from the flags given and otherwise from its columns."""
 
+import re
 from dataclasses import dataclass, field, replace
+from itertools import groupby, product
 
-from dbmine.cli.files.headers import ITEM_NAMES, KEY_NAMES, OWNER_NAMES, folded, named_like
+from dbmine.cli.files.headers import CUSTOMER_NAMES, ITEM_NAMES, KEY_NAMES, OWNER_NAMES, folded, named_like
+from dbmine.cli.files.onehot import AS_VALUES, holds_flags, is_raised, profiles
 from dbmine.cli.files.reading import TABLE
 from dbmine.database import Database
-from dbmine.errors import Error, nearest
+from dbmine.errors import Error, Unclear, nearest
 from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_bins
 from dbmine.language.syntax import Bins, Expression, Shape, WideColumn
 from dbmine.runtime.sqltext import commas, literal, quote
-from dbmine.sources.labels import FALSE_TEXTS, TRUE_TEXTS
 
 _LIST_NAMES = ("(item|product|article|good|sku|tag)(s|list)|basket|cart",)
 _LIST_SEPARATORS = ",;|"
+FILLED = 0.9
+FEW_COLUMNS = 4
+
+Cells = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -49,12 +55,62 @@ def _is_list(db: Database, column: str) -> bool:
     return db.sql(f"SELECT {quote(column)} FROM {TABLE}").types[0].id in ("list", "array")
 
 
-def _repeats(db: Database, keys: list[str]) -> bool:
+def repeats(db: Database, keys: list[str]) -> bool:
     """Whether some rows share a key."""
     if not keys:
         return False
     key = commas(map(quote, keys))
     return bool(_ask(db, f"count({quote(keys[0])}) > count(DISTINCT ({key}))")[0])
+
+
+def _is_filled(db: Database, column: str) -> bool:
+    return (_ask(db, f"count({quote(column)}) / count(*)")[0] or 0) >= FILLED
+
+
+def _share(cells: Cells, pattern: str) -> float:
+    return sum(bool(re.search(pattern, cell or "")) for cell in cells) / len(cells)
+
+
+def _may_be_key(cells: Cells) -> bool:
+    """It is filled in, repeats, has many values, and is no measurement."""
+    has_many = max(len(cells) / 60, 5) < len(set(cells)) < FILLED * len(cells)
+    return has_many and _share(cells, ".") >= FILLED and not _share(cells, r"^-?\d*[.,]\d+$")
+
+
+def _is_in_runs(cells: Cells) -> bool:
+    return sum(1 for _ in groupby(cells)) * FILLED <= len(set(cells))
+
+
+def _likely_lines(db: Database, free: list[str], item: str | None) -> list[tuple[str, str]]:
+    """The (key, item) columns that would make the rows order lines, judged by the first rows' values alone."""
+    rows = db.sql(f"SELECT {commas(f'{quote(column)}::VARCHAR' for column in free)} FROM {TABLE} LIMIT 5000").fetchall()
+    values: dict[str, Cells] = dict(zip(free, zip(*rows, strict=True), strict=False))
+    keys = [name for name, cells in values.items() if name != item and _may_be_key(cells)]
+    # Among many columns, some would pass for a key by chance unless its rows also stood together.
+    keys = [name for name in keys if _is_in_runs(values[name])] or keys * (len(free) <= FEW_COLUMNS)
+    # Keys that group the rows alike, such as a number and a time, count once.
+    groupings = {
+        tuple(map({cell: n for n, cell in enumerate(values[key])}.get, values[key])): key for key in keys[::-1]
+    }
+    items = [name for name, cells in values.items() if name == item or (not item and _share(cells, r"[^\W\d_]") > 0.5)]
+    return [
+        (key, name)
+        for key, name in product(list(groupings.values())[::-1], items)
+        if name != key and len(set(zip(values[key], values[name], strict=True))) > FILLED * len(rows)
+    ]
+
+
+def _guess_lines(db: Database, given: Layout, free: list[str]) -> Layout | None:
+    """For a table in which no column is named as a key is."""
+    item = given.item or named_like(ITEM_NAMES, free)
+    lines = _likely_lines(db, free, item)
+    # Only the user knows whether a basket is a customer or a day's visit.
+    if len(lines) == 1 and not named_like(OWNER_NAMES, [lines[0][0]]) and (item or len(free) <= FEW_COLUMNS):
+        return replace(given, kind="long", keys=[lines[0][0]], item=lines[0][1])
+    if lines:
+        readings = {f"a basket is a {key}, of {name}": ["--basket", key, "--item", name] for key, name in lines[:6]}
+        raise Unclear("Several rows may make one basket.", readings | AS_VALUES)
+    return None
 
 
 def _find_list_separator(db: Database, column: str) -> str | None:
@@ -66,9 +122,10 @@ def _find_list_separator(db: Database, column: str) -> str | None:
 
 def _guess_keys(db: Database, given: Layout, free: list[str]) -> list[str]:
     candidates = [column for column in free if column != given.item and column not in given.columns]
+    candidates = [column for column in candidates if named_like(KEY_NAMES, [column]) and _is_filled(db, column)]
     if key := named_like(KEY_NAMES, [column for column in candidates if not _is_list(db, column)]):
         is_by_row = given.kind == "wide" or given.columns
-        return [] if is_by_row and _repeats(db, [key]) else [key]
+        return [] if is_by_row and repeats(db, [key]) else [key]
     if len(free) != 2 or given.kind not in (None, "long") or given.columns:
         return []
     key, *unnamed = (column for column in free if column != (given.item or named_like(ITEM_NAMES, free)))
@@ -88,51 +145,49 @@ def _guess_list_column(db: Database, given: Layout, keys: list[str], free: list[
     column = given.item or (free[0] if len(free) == 1 else named_like(_LIST_NAMES, free))
     if not column or given.list_separator:
         return column
-    mark = None if _repeats(db, keys) else _find_list_separator(db, column)
+    mark = None if repeats(db, keys) else _find_list_separator(db, column)
     # A mark in the column's name too means that the file was split at the wrong separator.
     return column if mark and mark not in column else None
 
 
-def _non_flags(column: str, missing: list[str]) -> str:
-    """A test for the values that are no way to write yes or no."""
-    text, words = f"{quote(column)}::VARCHAR", literal([*TRUE_TEXTS, *FALSE_TEXTS])
-    is_bit = f"coalesce(try_cast({text} AS DOUBLE) IN (0, 1), false)"
-    return f"(lower({text}) NOT IN {words} AND NOT {is_bit} AND {text} NOT IN {literal(missing)})"
+def _wide_or_flags(db: Database, layout: Layout, is_chosen: bool) -> Layout:
+    """Flags if every column holds them, but for a first that labels the rows, and any that spell the flags out."""
+    found, keys = profiles(db, layout.columns, layout.missing), layout.keys
+    first, *rest = layout.columns
+    is_label = len(found[first].words) + found[first].quantities > 2 and found[first].share > FILLED
+    if is_label and len(rest) > 1 and not keys and not repeats(db, [first]):
+        keys, found = [first], {column: found[column] for column in rest}
+    flags = {name for name, profile in found.items() if not profile.words}
+    found = {name: profile for name, profile in found.items() if name in flags or not flags.issuperset(profile.words)}
+    is_flags = holds_flags(found, is_chosen)
+    return replace(layout, kind="flags", keys=keys, columns=list(found)) if is_flags else replace(layout, kind="wide")
 
 
-def _wide_or_flags(db: Database, layout: Layout) -> Layout:
-    """Flags if every column holds them, but for a first column that labels the rows."""
-    tests = {column: _non_flags(column, layout.missing) for column in layout.columns}
-    sample = f"(FROM {TABLE} LIMIT 2000)"
-    for rows in (sample, TABLE):  # The sample settles most tables that are not flags.
-        shares = db.sql(f"SELECT {commas(f'avg({test}::INT)' for test in tests.values())} FROM {rows}").fetchall()[0]
-        odd = {column: share for column, share in zip(tests, shares, strict=True) if share}
-        first, *rest = layout.columns
-        is_labelled = odd.get(first, 0) > 0.5 and len(rest) > 1 and not layout.keys and not _repeats(db, [first])
-        odd = {column: share for column, share in odd.items() if not (is_labelled and column == first)}
-        if max(odd.values(), default=0) > 0.1:
-            return replace(layout, kind="wide")
-    for column in odd:
-        ((stray,),) = db.sql(f"SELECT min({quote(column)}::VARCHAR) FROM {TABLE} WHERE {tests[column]}").fetchall()
-        raise Error(
-            f"The columns look like yes/no flags, but {column} holds {stray!r}. Pass over that value with"
-            f" --missing {stray!r}, or use --layout wide to make every value an item."
-        )
-    return replace(layout, kind="flags", keys=[first], columns=rest) if is_labelled else replace(layout, kind="flags")
+def _customer(db: Database, layout: Layout, free: list[str]) -> str | None:
+    """A column that is plainly named, and the same throughout each basket."""
+    column = named_like(CUSTOMER_NAMES, [name for name in free if name not in (*layout.keys, layout.item)])
+    if not column or layout.kind not in ("long", "list"):
+        return None
+    keys = commas(map(quote, layout.keys))
+    varying = f"SELECT 1 FROM {TABLE} GROUP BY {keys} HAVING min(hash({quote(column)})) != max(hash({quote(column)}))"
+    return None if keys and db.sql(f"{varying} LIMIT 1").fetchall() else column
 
 
 def _is_long(db: Database, given: Layout, keys: list[str], free: list[str]) -> bool:
     if given.item or given.columns:
         return bool(given.item)
-    if len(free) == 1 or _repeats(db, keys):
+    if len(free) == 1 or repeats(db, keys):
         return True
     # Purchases by customer are long too, but only the user knows whether a basket is a customer or a day's visit.
     owner = named_like(OWNER_NAMES, free)
-    return bool(not keys and owner and named_like(ITEM_NAMES, free) and _repeats(db, [owner]))
+    return bool(not keys and owner and named_like(ITEM_NAMES, free) and repeats(db, [owner]))
 
 
 def _guess(db: Database, given: Layout, free: list[str]) -> Layout:
     keys = given.keys or _guess_keys(db, given, free)
+    may_be_long = not keys and len(free) > 2 and given.kind in (None, "long") and not (given.columns or given.bins)
+    if may_be_long and (lines := _guess_lines(db, given, free)):
+        return lines
     free = [column for column in free if column not in keys]
     item = given.item or (free[0] if len(free) == 1 else named_like(ITEM_NAMES, free))
     may_be_list = given.kind in (None, "list", "ragged") and not given.columns
@@ -144,7 +199,9 @@ def _guess(db: Database, given: Layout, free: list[str]) -> Layout:
     if given.kind == "long" or (given.kind is None and _is_long(db, given, keys, free)):
         return replace(given, kind="long", keys=keys, item=item)
     layout = replace(given, kind=given.kind or "wide", keys=keys, columns=given.columns or free)
-    return layout if given.kind or given.bins or not layout.columns else _wide_or_flags(db, layout)
+    if given.kind == "wide" or (given.bins and not given.kind) or not layout.columns:
+        return layout
+    return _wide_or_flags(db, layout, is_chosen=given.kind == "flags")
 
 
 def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
@@ -159,7 +216,19 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
     )
     taken = [*(find_column(db, name) for name in given.ignored), *reserved, given.customer]
     columns = db.sql(f"FROM {TABLE}").columns
-    layout = _guess(db, given, [column for column in columns if column not in taken])
+    free = [column for column in columns if column not in taken]
+    layout = _guess(db, given, free)
+    if layout.kind == "long" and layout.keys and not layout.item:
+        others = [column for column in free if column not in layout.keys][:8]
+        readings = {f"the items are in {name}": ["--basket", commas(layout.keys), "--item", name] for name in others}
+        raise Unclear(f"Several rows share each {commas(layout.keys)}.", readings | AS_VALUES)
+    layout = replace(layout, customer=layout.customer or _customer(db, layout, free))
+    if (
+        len(columns) == 1
+        and layout.kind == "long"
+        and _ask(db, f"count_if(contains({quote(columns[0])}::VARCHAR, ' '))")[0]
+    ):
+        raise Unclear("Every line has a single item.", {"items are parted by spaces": ["--separator", " "]})
     if (layout.kind in ("long", "list") and not layout.item) or (layout.kind == "long" and not layout.keys):
         hint = " With a single column, every basket has a single item: is --separator right?" * (len(columns) == 1)
         raise Error(
@@ -190,7 +259,7 @@ def _split_cell(cell: str, separator: str) -> str:
     return f"list_transform({parts}, lambda part: nullif(trim(part), ''))"
 
 
-def _item_value(db: Database, layout: Layout) -> str:
+def item_value(db: Database, layout: Layout) -> str:
     item = quote(layout.item or "")
     if layout.kind == "long":
         return f"CASE WHEN {item}::VARCHAR NOT IN {literal(layout.missing)} THEN {item} END" if layout.missing else item
@@ -205,61 +274,9 @@ def shape(db: Database, layout: Layout) -> Shape:
     keys = tuple(map(Expression.of_column, layout.keys))
     customer = Expression.of_column(layout.customer) if layout.customer else None
     if layout.kind in ("long", "list"):
-        return Shape("ITEM" if layout.kind == "long" else "ITEMS", keys, _item_value(db, layout), customer=customer)
-    columns = tuple(WideColumn(Expression.of_column(name), _bins(layout.bins.get(name))) for name in layout.columns)
-    kind = "COLUMNS" if layout.kind == "wide" else "FLAGS"
-    return Shape(kind, keys, columns=columns, missing=tuple(layout.missing), customer=customer)
-
-
-def describe(layout: Layout) -> str:
-    basket = f"a basket per {commas(layout.keys)}" if layout.keys else "a basket per row"
-    if layout.kind in ("long", "list"):
-        return basket + f", with items from {layout.item}" * (layout.item != "items" or bool(layout.keys))
-    contents = "flags" if layout.kind == "flags" else "values"
-    return f"{basket}, with the {contents} of {len(layout.columns)} columns as items"
-
-
-def _check_columns(db: Database, layout: Layout) -> None:
-    """Rows that share no key need two values, or two raised flags, to make a rule."""
-    if _repeats(db, layout.keys):
-        return
-    texts = [f"{quote(column)}::VARCHAR" for column in layout.columns]
+        return Shape("ITEM" if layout.kind == "long" else "ITEMS", keys, item_value(db, layout), customer=customer)
     if layout.kind == "flags":
-        held = [f"lower({text}) IN {literal(list(TRUE_TEXTS))} OR try_cast({text} AS DOUBLE) != 0" for text in texts]
-    else:
-        held = [f"{text} IS NOT NULL" for text in texts]
-    if not db.sql(f"SELECT 1 FROM {TABLE} WHERE list_sum([{commas(held)}]::INT[]) > 1 LIMIT 1").fetchall():
-        raise Error(
-            "Every basket has a single item at most, so there is nothing to mine. If several rows make a basket, name"
-            " their key with --basket; otherwise check --columns and --separator."
-        )
-
-
-def _check_items(db: Database, layout: Layout, separator: str | None) -> None:
-    value, keys = _item_value(db, layout), commas(map(quote, layout.keys))
-    rows = f"SELECT {f'({keys})' if keys else 'row_number() OVER ()'} AS key, {value} AS item FROM {TABLE}"
-    rows = f"SELECT key, unnest(item) AS item FROM ({rows})" if layout.kind == "list" else rows
-    for sample in (f"{rows} LIMIT 2000", rows):
-        if db.sql(f"SELECT key FROM ({sample}) GROUP BY key HAVING min(item) != max(item) LIMIT 1").fetchall():
-            return
-    examples = db.sql(f"SELECT item FROM ({rows}) WHERE item IS NOT NULL LIMIT 1").fetchall()
-    if not examples:
-        raise Error(f"There are no items in {layout.item}. Is it the right --item?")
-    if layout.kind == "long":
-        advice = (
-            f"Is {commas(layout.keys)} the right --basket? If each cell lists several items, give --list-separator;"
-            " if each row is a basket, use --layout wide."
-        )
-    elif layout.item == "items" and separator:
-        advice = f"Is {separator!r} the right --separator?"
-    else:
-        advice = "Is --list-separator right?"
-    raise Error(f"Every basket has a single item, such as {examples[0][0]!r}, so there is nothing to mine. {advice}")
-
-
-def check_baskets(db: Database, layout: Layout, separator: str | None) -> None:
-    """Baskets that all have one item give no rule, and nearly always mean that the file was misread."""
-    if layout.kind in ("long", "list"):
-        _check_items(db, layout, separator)
-    else:
-        _check_columns(db, layout)
+        flags = tuple(WideColumn(Expression(is_raised(name, layout.missing), alias=name)) for name in layout.columns)
+        return Shape("FLAGS", keys, columns=flags, customer=customer)
+    columns = tuple(WideColumn(Expression.of_column(name), _bins(layout.bins.get(name))) for name in layout.columns)
+    return Shape("COLUMNS", keys, columns=columns, missing=tuple(layout.missing), customer=customer)

@@ -5,7 +5,6 @@ import io
 import re
 import secrets
 import tempfile
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,14 +16,16 @@ import pyarrow as pa
 
 from dbmine.cli.files import headers
 from dbmine.cli.files.headers import Lines, filled, width
+from dbmine.cli.files.workbooks import read_sheet
 from dbmine.database import Database
-from dbmine.errors import Error
+from dbmine.errors import Error, Unclear
 from dbmine.runtime.sqltext import commas, literal, quote
 from dbmine.sources import textfiles
 
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TABLE = "input"
 _OVERFLOW = "dbmine_overflow"
-_PADDING = " \t\u00a0"
+_PADDING = " \t"
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Format:
     skip: int | None = None
     header: bool | None = None
     ragged: bool | None = None
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,14 @@ def _temporary_file(content: bytes) -> Iterator[str]:
 
 
 def _read_text(path: Path, how: Format) -> str:
-    text = textfiles.decode(path.read_bytes(), path.name, how.encoding, "--encoding {}")
-    # An accent stored apart from its letter would make a second item that looks like the first.
-    text = unicodedata.normalize("NFC", text)
-    if text.startswith("```"):
-        text = re.sub(r"(?m)^```\w*$", "", text)
+    if path.suffix.lower() in WORKBOOKS:
+        text = textfiles.decode(read_sheet(path, how.sheet).encode(), path.name, "utf-8", "--encoding {}")
+        hint, _, text = text.partition("\n")
+    else:
+        hint, text = "", textfiles.decode(path.read_bytes(), path.name, how.encoding, "--encoding {}")
     if skip := min(how.skip or 0, text.count("\n") + 1):
         text = "\n" * skip + (text + "\n").split("\n", skip)[-1]  # Blank lines keep the numbers in messages right.
-    return text
+    return f"{hint}\n{text}" if hint else textfiles.plain_lines(text)
 
 
 def _open_text(path: Path, how: Format) -> _TextFile:
@@ -104,15 +106,22 @@ def _question_baskets(file: _TextFile, baskets: Lines, how: Format) -> None:
     """Stop where the lines might be a table's rows, or the first might be a title."""
     widths = set(map(width, baskets))
     if how.ragged is None and len(widths) == 1 and 1 not in widths and file.separator != " " and len(baskets) > 5:
-        raise Error(
-            f"Every line of {file.name} has {width(baskets[0])} cells, but none looks like a header. Use --layout"
-            " ragged if each line is a basket, --header if the first line names the columns, or --no-header to call"
-            " them 1, 2, ..."
+        readings = {
+            "each line is a basket": ["--layout", "ragged"],
+            "the first line names the columns": ["--header"],
+            "it is a table with no header": ["--no-header"],
+        }
+        raise Unclear(
+            f"Every line of {file.name} has {width(baskets[0])} cells, but none looks like a header.", readings
         )
     if how.skip is None and how.header is None and max(widths) > 1 and headers.may_be_title(baskets):
-        raise Error(
-            f"The first line of {file.name}, {file.show(baskets[0])}, shares no item with any other. If it is a title,"
-            " pass over it with --skip 1 (or more); if it is a basket, say --skip 0; if it names the columns, --header."
+        readings = {
+            "it is a title": ["--skip", str(file.line_numbers[0])],
+            "it is a basket": ["--skip", "0"],
+            "it names the columns": ["--header"],
+        }
+        raise Unclear(
+            f"The first line of {file.name}, {file.show(baskets[0])}, shares no item with any other.", readings
         )
 
 
@@ -194,7 +203,7 @@ def _load_table(db: Database, file: _TextFile, place: int | None) -> Loaded:
         left_out.append(totals)
     _create_table(db, rows, file.separator, names, left_out)
     _check_overflow(db, file)
-    if header and headers.has_row_numbers(header, file.sample[start:]):
+    if headers.has_row_numbers(header, file.sample[start:]):
         passed_over.append("the row numbers in the first column")
         db.sql(f"ALTER TABLE {TABLE} DROP {quote(names[0])}")
     return Loaded(True, file.separator, passed_over)
@@ -206,7 +215,7 @@ def _load_text(db: Database, path: Path, how: Format) -> Loaded:
     if place is None:
         if _is_headless_table(file, how):
             return _load_table(db, file, None)
-        baskets = list(file.lines())
+        baskets = textfiles.without_row_numbers(list(file.lines()))
         _question_baskets(file, baskets, how)
     else:
         header, below = file.sample[place], file.sample[place + 1 :]
@@ -218,7 +227,7 @@ def _load_text(db: Database, path: Path, how: Format) -> Loaded:
         baskets = list(islice(file.lines(), place + 1, None))
         if slots:
             baskets = [filled([cells[slot] for slot in slots if slot < len(cells)]) for cells in baskets]
-    _load_baskets(db, baskets)
+    _load_baskets(db, textfiles.without_row_numbers(baskets))
     return Loaded(separator=file.separator)
 
 
@@ -257,8 +266,6 @@ def _load_json(db: Database, path: Path, how: Format) -> None:
 def load(db: Database, path: Path, how: Format) -> Loaded:
     try:
         match Path(path.name.lower().removesuffix(".gz")).suffix:
-            case ".xlsx" | ".xlsm" | ".xls" | ".ods":
-                raise Error(f"{path.name} is a spreadsheet. Save it as CSV first.")
             case ".zip" | ".7z" | ".tar" | ".bz2" | ".xz" | ".zst":
                 raise Error(f"{path.name} is an archive. Unpack it first; only gzip is read as it is.")
             case ".duckdb" | ".db":

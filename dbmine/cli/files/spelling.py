@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from dbmine.cli.files.reading import TABLE
 from dbmine.database import Database
-from dbmine.errors import Error
+from dbmine.errors import Error, Unclear
 from dbmine.runtime.sqltext import commas, literal, quote
 from dbmine.sources.labels import MOST_FRACTIONS, MOST_WHOLE
 
+MISSING_WORDS = ("na", "n/a", "#n/a", "n.a.", "?", "nan", "null", "none", "-", ".")
 _MOST_STRAYS = 3  # More kinds of other text than this among numbers, and the column holds codes.
 _UNITS = r"^[$€£¥] ?|(?:[ \x{a0}]?[%$€£¥]|[ \x{a0}][\pL°][\pL°/²³]{0,4})$"
 _DATE_LIKE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{4}(?:[ T].*)?|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:[ T].*)?"
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%SZ", "%H:%M:%S.%fZ", "%I:%M %p", "%I:%M:%S %p")
+_CLOCKS: tuple[str, ...] = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%SZ", "%H:%M:%S.%fZ", "%I:%M %p", "%I:%M:%S %p")
+_CLOCKS += ("%H:%M:%S%z", "%H:%M:%S %z", "%H:%M:%S.%f%z")
 _TIMES = ("", *(gap + clock for gap in " T" for clock in _CLOCKS))
 _DAYS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%d %B %Y"),
@@ -52,10 +54,8 @@ def _as_number(db: Database, column: str, value: str, spelling: ValueFormat) -> 
     if len(points) == 2 and spelling.decimal:
         points = [spelling.decimal]
     if len(points) == 2 and example and spelling.separator != ",":
-        raise Error(
-            f"In column {column}, {example} could have a decimal mark or a thousands mark."
-            " Say --decimal . or --decimal ,"
-        )
+        readings = {f"the decimal mark is {point!r}": ["--decimal", point] for point in points}
+        raise Unclear(f"In column {column}, {example} could have a decimal mark or a thousands mark.", readings)
     if not points:
         return None
     digits = f"replace(regexp_replace({value}, '[^-+0-9eE{points[0]}]', '', 'g'), ',', '.')"
@@ -81,13 +81,13 @@ def _as_date(db: Database, column: str, value: str, spelling: ValueFormat) -> st
     facts = f"bool_and({first} = {(others or [first])[0]}), bool_and({first} = {first}::DATE)"
     ((agree, whole_days),) = db.sql(f"SELECT {facts} FROM {TABLE}").fetchall()
     if not agree:
-        choices = " or ".join(f"--date-format {shlex.quote(day)}" for day in parsers)
-        raise Error(f"In column {column}, {example} could be day first or month first. Say {choices}.")
+        readings = {f"dates are written {day}": ["--date-format", day] for day in parsers}
+        raise Unclear(f"In column {column}, {example} could be day first or month first.", readings)
     return first + "::DATE" * whole_days
 
 
 def _question_strays(db: Database, column: str, value: str, dates_too: bool) -> None:
-    """One 'n/a' would leave a column of numbers or dates as text, and so out of every rule."""
+    """One 'unknown' would leave a column of numbers or dates as text, and so out of every rule."""
     figure = literal(rf"[-+$€£]?[\d.,]*\d(?:[eE][-+]?\d+)?%?|{_DATE_LIKE}")
     values = f"SELECT DISTINCT {value} AS text, regexp_full_match(text, {figure}) AS fits FROM {TABLE}"
     facts = (
@@ -102,12 +102,21 @@ def _question_strays(db: Database, column: str, value: str, dates_too: bool) -> 
             f" {as_text}"
         )
     if strays and len(strays) <= _MOST_STRAYS and figures > MOST_FRACTIONS and not has_codes:
-        flags = " ".join(f"--missing {shlex.quote(stray)}" for stray in strays)
-        raise Error(f"Column {column} holds numbers or dates, but also {strays[0]!r}. Say {flags}, {as_text}")
+        readings = {
+            "that means missing": [part for stray in strays for part in ("--missing", stray)],
+            "the values are codes": ["--bins", f"{column}=none"],
+        }
+        raise Unclear(f"Column {column} holds numbers or dates, but also {strays[0]!r}.", readings)
+
+
+def _unless_missing(column: str, spelling: ValueFormat) -> str:
+    is_there = f"{quote(column)} NOT IN {literal(list(spelling.missing))}"
+    is_there += f" AND lower({quote(column)}) NOT IN {literal(list(MISSING_WORDS))}"
+    return f"(CASE WHEN {is_there} THEN {quote(column)} END)"
 
 
 def _typed(db: Database, column: str, spelling: ValueFormat, dates_too: bool) -> str | None:
-    value = f"(CASE WHEN {quote(column)} NOT IN {literal(list(spelling.missing))} THEN {quote(column)} END)"
+    value = _unless_missing(column, spelling)
     typed = _as_number(db, column, value, spelling)
     if typed is None and dates_too:
         typed = _as_date(db, column, value, spelling)
@@ -126,6 +135,12 @@ def type_columns(db: Database, computed: list[str], itemised: list[str], spellin
     for column, values in zip(columns, distinct.fetchall()[0], strict=True):
         if column in computed or values > MOST_FRACTIONS:
             typed = _typed(db, column, spelling, dates_too=column in computed or values > MOST_WHOLE)
-            changes += [f"{typed} AS {quote(column)}"] if typed else []
+        else:  # A few numbers are items as they were typed, but NA among them is still missing.
+            value = _unless_missing(column, spelling)
+            are_numbers = (
+                f"SELECT bool_and(try_cast({value} AS DOUBLE) IS NOT NULL) FROM {TABLE} WHERE {value} NOT NULL"
+            )
+            typed = value if db.sql(are_numbers).fetchall()[0][0] else None
+        changes += [f"{typed} AS {quote(column)}"] if typed else []
     if changes:
         db.sql(f"CREATE OR REPLACE TEMP TABLE {TABLE} AS SELECT * REPLACE ({commas(changes)}) FROM {TABLE}")

@@ -6,7 +6,14 @@ import pyarrow as pa
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error
 from dbmine.runtime import arrow
-from dbmine.sources.textfiles import as_item_lists, decode, read_lines, settle_separator
+from dbmine.sources.textfiles import (
+    as_item_lists,
+    decode,
+    plain_lines,
+    read_lines,
+    settle_separator,
+    without_row_numbers,
+)
 
 
 def split_baskets(inputs: Inputs) -> pa.Array:
@@ -17,7 +24,8 @@ def split_baskets(inputs: Inputs) -> pa.Array:
         raise Error(f"No file matches {', '.join(how['paths'])}.")
     baskets: list[list[str]] = []
     for file in files.sort_by("filename").to_pylist():
-        text = decode(file["content"], file["filename"], how["encoding"], "encoding := '{}'")
+        text = plain_lines(decode(file["content"], file["filename"], how["encoding"], "encoding := '{}'"))
         text, separator = settle_separator(text, file["filename"], how["separator"], "separator := '{}'")
-        baskets += [cells for cells, _ in read_lines(text, file["filename"], separator)][how["header"] :]
+        lines = [cells for cells, _ in read_lines(text, file["filename"], separator)]
+        baskets += without_row_numbers(lines[how["header"] :])
     return arrow.rows({"basket": np.arange(1, len(baskets) + 1), "items": as_item_lists(baskets)})

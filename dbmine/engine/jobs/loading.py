@@ -48,7 +48,7 @@ def read_state(inputs: Inputs) -> Extent:
     found = inputs.facts["state"]
     if found is None:
         raise Error("The mining index is damaged: its definition is empty. Use CREATE OR REPLACE MINING INDEX.")
-    name = tuple(found["name"])
+    name, inputs.listener.state = tuple(found["name"]), found
     if found.get("problem"):
         raise Error(found["problem"])
     if "version" in found:

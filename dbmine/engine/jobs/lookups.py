@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
-from dbmine.engine.jobs.mentions import check_groups, distinct_sets, rule_itemsets, rules_by_group, with_mentions
+from dbmine.engine.jobs.mentions import distinct_sets, raise_problem, rule_itemsets, rules_by_group, with_mentions
 from dbmine.errors import Error, TooLarge
 from dbmine.index import bitmaps, storage
 from dbmine.kernels import fisher
@@ -24,6 +24,11 @@ RUN_BITS = 16
 
 def check(inputs: Inputs) -> pa.Array:
     loading.read_state(inputs)
+    return pa.nulls(0)
+
+
+def complain(inputs: Inputs) -> pa.Array:
+    raise_problem(inputs)
     return pa.nulls(0)
 
 
@@ -96,7 +101,7 @@ def _ranges_held(inputs: Inputs) -> tuple[Array, Array]:
 
 
 def recommend(inputs: Inputs) -> pa.Array:
-    check_groups(inputs)
+    raise_problem(inputs)
     facts = inputs.facts
     k = options.whole(1)("k", json.loads(facts["options"])["k"])
     rules, sides, items = inputs.numbers("wants", "rule", "side", "id")

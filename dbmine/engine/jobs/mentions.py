@@ -53,14 +53,14 @@ def rule_itemsets(inputs: Inputs, items: Array) -> Lists:
     return distinct_sets(np.concatenate([owners, owners + (sides + 1) * size]), np.tile(items, 2), 3 * size)
 
 
-def check_groups(inputs: Inputs) -> None:
+def raise_problem(inputs: Inputs) -> None:
     if problem := inputs.facts.get("problem"):
         raise Error(problem)
 
 
 def rules_by_group(inputs: Inputs, groups: Groups) -> Iterator[tuple[Baskets, Array]]:
     """Each group with the rules that are for it."""
-    check_groups(inputs)
+    raise_problem(inputs)
     every, own = np.arange(inputs.facts["rules"]), None
     if "tasks" in inputs.tables:
         parts, rules = inputs.numbers("tasks", "part", "rule")

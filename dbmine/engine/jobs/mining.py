@@ -22,6 +22,7 @@ from dbmine.miners.search.runner import Runner
 from dbmine.runtime import arrow
 from dbmine.runtime.progress import progress_bar
 
+UNTESTED = " MINE RULES with significance = NULL lists rules untested."
 MOST_NOTICES = 3  # Each of many groups may have its own.
 
 
@@ -41,7 +42,7 @@ def _why_empty(miner: Miner, options: Options, baskets: int) -> str | None:
         return (
             f"In {baskets:,} baskets, nothing{' within the thresholds and constraints' * narrowed} passed the guard"
             f" against chance (significance = {options.significance:g}). More baskets or coarser items would give it"
-            " more to go on. MINE RULES with significance = NULL lists rules untested."
+            f" more to go on.{UNTESTED}"
         )
     if not miner.needs_support:
         return f"In {baskets:,} baskets, no rule meets the thresholds and constraints. Try loosening them."

@@ -1,7 +1,5 @@
 """The queries behind the functions that take rules, items or files as given."""
 
-from collections.abc import Callable
-
 from dbmine.engine.plans import gathering
 from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested, with_columns
 from dbmine.engine.plans.gathering import Gathering
@@ -180,7 +178,10 @@ def plan_recommend(arguments: Arguments) -> Plan:
         return Plan(with_columns(arguments.values, arguments.table("rules"), arguments.table("carts")))
     columns, cart_columns = arguments.columns
     rules = GivenRules(arguments, columns, [name for name in cart_columns if name.lower() not in ("basket", "items")])
-    check_columns(arguments, "rules", columns, arguments.text("rank_by"))
+    rank_by, names = arguments.text("rank_by"), [column.lower() for column in columns]
+    if rank_by == "confidence" and "confidence" not in names and "score" in names:  # As from bought_together.
+        rank_by = "score"
+    check_columns(arguments, "rules", columns, rank_by)
     check_columns(arguments, "carts", cart_columns, "basket", "items")
     if arguments.per:
         raise Error("In recommend, per can only be [], which takes each rule out of its group.")
@@ -201,7 +202,8 @@ def plan_recommend(arguments: Arguments) -> Plan:
         "steps/recommend",
         rules=rules.rows,
         carts=arguments.table("carts"),
-        rank_by=quote(arguments.text("rank_by")),
+        rank_by=quote(rank_by),
+        outranked=", rank" * ("rank" in names),
         count=rules.optional("count", "NULL"),
         effect=rules.optional("context_effect", "''"),
         direction=rules.optional("direction", "''"),
@@ -227,14 +229,3 @@ def plan_read_baskets(arguments: Arguments) -> Plan:
     files = f"SELECT filename, content FROM read_blob({literal(paths)}) WHERE {size} <= {MAX_FILE_BYTES}"
     facts = {name: literal(value) for name, value in how.items()} | {"too_large": f"{size} > {MAX_FILE_BYTES}"}
     return Plan(unnested(job_rows("split_baskets", facts, {"files": as_lists(files)})))
-
-
-PLANNERS: dict[str, Callable[[Arguments], Plan]] = {
-    "index_items": plan_index_items,
-    "matching_baskets": plan_matching_baskets,
-    "rule_baskets": plan_rule_baskets,
-    "evaluate_rules": plan_evaluate_rules,
-    "explain_rules": plan_explain_rules,
-    "recommend": plan_recommend,
-    "read_baskets": plan_read_baskets,
-}

@@ -7,6 +7,7 @@ from dbmine.engine.plans import gathering
 from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested
 from dbmine.engine.plans.gathering import Gathering
 from dbmine.engine.plans.selection import Selection, customers
+from dbmine.engine.plans.wording import Wording
 from dbmine.errors import Error
 from dbmine.language.expressions import column_names
 from dbmine.language.syntax import Question
@@ -38,10 +39,9 @@ def measures(may_be_zero: bool) -> str:
 
 @cache
 def _select(miner: Miner) -> str:
-    apart_or_not = template("steps/rule_text", not_x="false", not_y="false", apart="signed_evidence < 0")
-    return Template(miner.select).substitute(
-        measures=measures(False), negation=template("steps/negation"), rule_text=apart_or_not
-    )
+    parts = {"measures": measures(False), "negation": template("steps/negation")}
+    outline = column_names("SELECT " + Template(miner.select).substitute(parts, rule_text="''"))
+    return Template(miner.select).substitute(parts, rule_text=Wording(outline).rule)
 
 
 @cache
@@ -61,6 +61,8 @@ def result_query(question: Question, rows: str, decoded: bool = False) -> str:
     if miner.joins_bins:
         sides = (template("steps/with_ranges", side=side) for side in ("antecedent", "consequent"))
         rows = f"(SELECT * REPLACE ({commas(sides)}) FROM {rows})"
+    if miner.derived:
+        rows = f"(SELECT *, {miner.derived} FROM {rows})"
     per = Selection(per=question.per).per_columns(result_names(miner)) if question.per else []
     return f"SELECT {commas([*per, _select(miner)])} FROM {rows}"
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import duckdb
 
+from dbmine.engine.plans.wording import Wording
 from dbmine.errors import Error
-from dbmine.export.phrasing import say_side
 from dbmine.runtime import types
 from dbmine.runtime.session import Relation
 from dbmine.runtime.sqltext import commas, quote
@@ -51,6 +51,7 @@ def _read(rules: Relation) -> tuple[int, dict[str, bool], dict[str, list[Any]]]:
         f"{quote(name)}::{'DOUBLE' if numeric else 'VARCHAR'} AS {quote(name)}" for name, numeric in others.items()
     ]
     typed = rules.project(commas(select)).materialize()
+    typed = typed.project(commas(["*", *(f"{Wording(flags).side(side)} AS {side}_text" for side in SIDES)]))
     strongest = typed.order("support - support / lift DESC NULLS LAST, antecedent, consequent").limit(MOST_RULES)
     return len(typed), others, strongest.to_arrow_table().to_pydict()
 
@@ -60,11 +61,13 @@ def page_data(rules: Any) -> dict[str, Any]:
         total, others, columns = _read(_as_relation(rules))
     except duckdb.Error as error:
         raise Error(f"Cannot read these rules: {str(error).splitlines()[0]}") from None
-    sides: dict[tuple[tuple[str, ...], bool], int] = {}
+    sides: dict[tuple[tuple[str, ...], bool, str], int] = {}
     numbered = {
         side: [
-            sides.setdefault((tuple(items), bool(negated)), len(sides))
-            for items, negated in zip(columns[side], columns[f"{side}_negated"], strict=True)
+            sides.setdefault((tuple(items), bool(negated), text), len(sides))
+            for items, negated, text in zip(
+                columns[side], columns[f"{side}_negated"], columns[f"{side}_text"], strict=True
+            )
         ]
         for side in SIDES
     }
@@ -73,8 +76,7 @@ def page_data(rules: Any) -> dict[str, Any]:
         "total": total,
         **numbered,
         "sides": [
-            [say_side(side, negated), negated, [items.setdefault(item, len(items)) for item in side]]
-            for side, negated in sides
+            [text, negated, [items.setdefault(item, len(items)) for item in side]] for side, negated, text in sides
         ],
         "items": list(map(str, items)),
         "columns": [

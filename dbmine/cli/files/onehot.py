@@ -1,0 +1,69 @@
+"""Tells a one-hot table, which may hold quantities or any words for present and absent, from a table of values."""
+
+from typing import NamedTuple
+
+from dbmine.cli.files.reading import TABLE
+from dbmine.cli.files.spelling import MISSING_WORDS
+from dbmine.database import Database
+from dbmine.errors import Unclear
+from dbmine.runtime.sqltext import commas, literal, quote
+from dbmine.sources.labels import FALSE_TEXTS, TRUE_TEXTS
+
+_ABSENT = [*FALSE_TEXTS, *MISSING_WORDS, "absent", "off", "not bought", "not purchased", "nein", "non", "nee"]
+_PRESENT = [*TRUE_TEXTS, "present", "on", "bought", "purchased", "ja", "oui", "si", "sí"]
+SURELY_SPARSE, PERHAPS_SPARSE = 0.4, 0.15  # Shares of cells that are empty or zero, in a table of quantities.
+AS_VALUES = {"every value is an item, such as size=large": ["--layout", "wide"]}
+
+
+def _number(column: str) -> str:
+    return f"try_cast(replace({quote(column)}::VARCHAR, ',', '.') AS DOUBLE)"
+
+
+def is_raised(column: str, missing: list[str]) -> str:
+    text = f"{quote(column)}::VARCHAR"
+    is_word = f"lower({text}) NOT IN {literal(_ABSENT)} AND {text} NOT IN {literal(missing)}"
+    return f"coalesce({is_word} AND coalesce({_number(column)} > 0, true), false)"
+
+
+class Profile(NamedTuple):
+    """What a column holds where it is not plainly absent."""
+
+    share: float
+    words: list[str]  # A few of those that are neither numbers nor a way to say yes.
+    quantities: int  # The distinct numbers but 1.
+
+
+def profiles(db: Database, columns: list[str], missing: list[str]) -> dict[str, Profile]:
+    def profile(column: str) -> str:
+        raised, text, number = is_raised(column, missing), f"{quote(column)}::VARCHAR", _number(column)
+        is_word = f"{raised} AND {number} IS NULL AND lower({text}) NOT IN {literal(_PRESENT)}"
+        words = f"coalesce(list(DISTINCT {text}) FILTER ({is_word}), [])[:50]"
+        return f"row(avg({raised}::INT), {words}, count(DISTINCT {number}) FILTER ({number} NOT IN (0, 1)))"
+
+    found = db.sql(f"SELECT {commas(map(profile, columns))} FROM (FROM {TABLE} LIMIT 20000)").fetchall()[0]
+    return {column: Profile(share or 0, *rest) for column, (share, *rest) in zip(columns, found, strict=True)}
+
+
+def holds_flags(found: dict[str, Profile], is_chosen: bool) -> bool:
+    """With `is_chosen` the user has said that it does, and only what cannot be read so is refused."""
+    words = sorted({word for profile in found.values() for word in profile.words})
+    empty = 1 - sum(profile.share for profile in found.values()) / len(found)
+    has_quantities = any(profile.quantities for profile in found.values())
+    if len(words) == 2 and not empty and not has_quantities and (is_chosen or len(found) > 2):
+        readings = {f"{word!r} means absent": ["--layout", "flags", "--missing", word] for word in words}
+        raise Unclear(f"Every cell holds {words[0]!r} or {words[1]!r}.", readings | AS_VALUES)
+    # A mark for present is the one word of every column, or the column's own name.
+    is_marked = len(words) == 1 or all(p.words in ([], [name]) for name, p in found.items())
+    is_mixed = any(p.words and p.quantities for p in found.values())
+    if is_chosen and (is_mixed or not is_marked):
+        column, profile = max(found.items(), key=lambda entry: len(entry[1].words))
+        readings = {f"{column} is no item": ["--ignore", column]} | AS_VALUES
+        raise Unclear(f"{column} holds {profile.words[0]!r}, which is neither present nor absent.", readings)
+    if is_chosen or not is_marked or is_mixed or not has_quantities:
+        return is_chosen or (is_marked and not is_mixed)
+    if empty < PERHAPS_SPARSE or any(profile.share == 1 for profile in found.values()):
+        return False
+    if empty < SURELY_SPARSE:
+        readings = {"a number above 0 means that the item was bought": ["--layout", "flags"]} | AS_VALUES
+        raise Unclear("The columns could hold quantities of items, or measures.", readings)
+    return True

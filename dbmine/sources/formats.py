@@ -1,0 +1,46 @@
+"""Files of baskets that are not plain delimited text, turned into it: SPMF's and ARFF."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    """With a first line that names the separator, as Excel writes it."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return "sep=,\n" + text.getvalue()
+
+
+def from_spmf(text: str) -> str:
+    """Lines of numbers, which @ITEM lines may name."""
+    names = dict(re.findall(r"(?m)^@ITEM=(\d+)=(.*)$", text))
+    lines = (line.split() for line in text.splitlines() if not line.startswith(("@", "#", "%")))
+    return as_csv([names.get(item, item) for item in line] for line in lines)
+
+
+def _arff_cells(line: str) -> list[str]:
+    cells = re.findall(r"""(?:^|,)\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^,]*)\s*""", line)
+    return list(map(_unquoted, cells))
+
+
+def _unquoted(cell: str) -> str:
+    cell = cell.strip()
+    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if cell.startswith(("'", '"')) else "" if cell == "?" else cell
+
+
+def from_arff(text: str) -> str:
+    """A sparse row leaves out each attribute that is 0, or has its first value."""
+    head, *data = re.split(r"(?im)^\s*@data\s*$", text, maxsplit=1)
+    attributes = re.findall(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)$""", head)
+    defaults = [_arff_cells(kind.strip("{} \t"))[0] if kind.startswith("{") else "0" for _, kind in attributes]
+    rows = [[_unquoted(name) for name, _ in attributes]]
+    for line in map(str.strip, "".join(data).splitlines()):
+        if line.startswith("{"):
+            given = dict(re.findall(r"""(\d+)\s+('[^']*'|"[^"]*"|[^,}]*)""", line))
+            rows.append([_unquoted(given.get(str(place), default)) for place, default in enumerate(defaults)])
+        elif line and not line.startswith("%"):
+            rows.append(_arff_cells(line))
+    return as_csv(rows)

@@ -1,0 +1,5 @@
+-- What the rules suggest for a cart of each single item. The query around this one checks the index.
+WITH dbmine_singles AS (SELECT id AS basket, [item] AS items FROM dbmine_wanted)
+SELECT given.basket AS id, coalesce(known.id, 0) AS partner
+FROM recommend($rules, 'dbmine_singles', k := $k, rank_by := $rank_by, per := $per, "index" := $index, snapshot := true) AS given
+LEFT JOIN dbmine_wanted AS known ON known.item = $given_as_known
