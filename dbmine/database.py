@@ -17,7 +17,7 @@ from dbmine.index.commands import run_command
 from dbmine.index.freshness import Freshness
 from dbmine.language.script import Parameters, Query, split_script
 from dbmine.language.syntax import Question
-from dbmine.runtime import interrupts, session
+from dbmine.runtime import interrupts, origins, session
 from dbmine.runtime.listener import Listener, listening
 from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import literal, quote
@@ -56,6 +56,8 @@ class Database:
                     self._register(is_new=True)
                 if isinstance(statement, Query):
                     result = self._run(statement)
+                    if len(statement.minings) == 1 and result is not None:
+                        origins.record(result, statement.minings[0].origin(statement.text))
                     if _MAKES_MACRO.match(statement.sql):
                         self._notices += check_names(self.connection)
                 else:

@@ -59,12 +59,12 @@ def test_search_and_sort(db, page, browser):
     load(db, WU)
     texts = page(db.sql("MINE RULES FROM b WITH (min_count = 1)").df())
     assert (texts("#summary"), len(texts("#scatter .point"))) == (["104 rules"], 104)
-    assert texts("h2") == ["Support, confidence and lift", "Which items lead to which", "Rules"]
+    assert texts("h2") == ["Rules", "Support, confidence and lift", "Which items lead to which"]
     browser.find_element("xpath", "//th/button[.='count']").click()
     assert texts("#rules td")[:3] == ["B", "D", "6"]
     browser.find_element("id", "search").send_keys("e f")
     WebDriverWait(browser, 30).until(lambda _: "match" in texts("#summary")[0])
-    assert (texts("#summary"), len(texts("#rules tbody tr"))) == (["104 rules; 5 match the search"], 5)
+    assert (texts("#summary"), len(texts("#rules tbody tr"))) == (["104 rules; 5 match the choice"], 5)
 
 
 def test_names_stay_text(db, page, browser):
@@ -72,8 +72,8 @@ def test_names_stay_text(db, page, browser):
     texts = page(db.sql('SELECT c AS "<i>", * FROM (MINE RULES FROM b PER c WITH (min_count = 1))'), title="<u>")
     assert browser.title == "<u>"
     assert set(HOSTILE) <= set(texts("#rules td"))
-    assert HOSTILE[2] in texts("#network text")
-    assert texts("img, #network a[href], #network text a, i, u") == []
+    assert HOSTILE[2] in texts("#network button")
+    assert texts("img, a[href], i, u") == []
 
 
 def test_negated_sides_and_context(db, page):
@@ -105,3 +105,67 @@ def test_a_notebook_gets_a_frame_and_a_missing_extra_is_named(shop, monkeypatch)
     monkeypatch.setitem(sys.modules, "plotly.offline", None)
     with pytest.raises(dbmine.Error, match="`report` extra"):
         dbmine.report(rules)
+
+
+def wait_for(browser, texts, phrase):
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    WebDriverWait(browser, 30).until(lambda _: texts("#summary")[0].endswith(phrase))
+
+
+def test_a_choice_survives_back_and_reload_and_downloads(db, page, browser, tmp_path):
+    load(db, [["ice cream", "=cone"]] * 3 + [["juice", "sour cream", "=cone"]] * 3 + [["x"]])
+    texts = page(db.sql("MINE RULES FROM b WITH (min_count = 1)"))
+    browser.find_element("id", "search").send_keys("ice cream")
+    wait_for(browser, texts, "2 match the choice")
+    browser.find_element("id", "if").send_keys("=CONE\n")
+    wait_for(browser, texts, "1 match the choice")
+    browser.refresh()
+    assert "Of 6 baskets with =cone, 3 also had ice cream, where 3 were expected." in texts("#rules td")
+    browser.execute_cdp_cmd("Page.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(tmp_path)})
+    browser.find_element("id", "download").click()
+    browser.back()
+    wait_for(browser, texts, "2 match the choice")
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    WebDriverWait(browser, 30).until(lambda _: (tmp_path / "rules.csv").exists())
+    _, row = (tmp_path / "rules.csv").read_text(encoding="utf-8-sig").splitlines()
+    assert row.startswith('"\'=cone","ice cream",3,')
+    browser.find_element("css selector", "#network button").click()
+    assert any(chip.startswith("Either side has") for chip in texts("#chosen button"))
+
+
+def test_groups_are_kept_apart_and_values_stay_as_they_are(db, page, browser):
+    load(db, WU * 2, year=[2011] * 10 + [2012] * 10)
+    question = "MINE PARETO RULES FROM b PER year WITH (significance = NULL)"
+    texts = page(db.sql(f"SELECT *, 1234567.89 AS money FROM ({question})"))
+    assert texts("#front h3") == texts("#network h3") == texts("#groups th")[2:] == ["year = 2011", "year = 2012"]
+    assert {"2011", "1,234,567.89"} <= set(texts("#rules td"))
+    assert "From b: 20 baskets" in texts("#origin")[0]
+    assert question in texts("#origin")[0]
+    heading = browser.find_element("xpath", "//th/button[.='count']")
+    heading.send_keys("\n")
+    assert browser.switch_to.active_element == heading
+
+
+def test_dropped_rules_that_were_not_asked_for_are_not_counted_as_none(db, page):
+    load(db, WU, c=[40, 40, 15, 15, 5] + [15] * 5)
+    texts = page(db.sql("MINE CONTEXT RULES FROM b CONTEXT (c <= 20) WITH (min_support = 0.3, top_k = 9)"))
+    assert "not recorded" in texts("#context-note")[0]
+    assert "0 dropped" not in texts("#context-note")[0]
+    assert "Only the top 9" in texts("#origin")[0]
+
+
+def test_the_extremes_are_drawn_and_a_phone_cuts_nothing_off(db, page, browser):
+    load(db, ["abcdefghijk"] * 50 + ["abc"] * 30 + [["y" * 80, "z"]])
+    browser.execute_cdp_cmd(
+        "Emulation.setDeviceMetricsOverride", {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": True}
+    )
+    try:
+        page(db.sql("MINE RULES FROM b WITH (min_count = 1)"))
+        assert browser.execute_script("return Math.max(...byId('scatter').data[0].marker.color) > 6")
+        cells = "[...document.querySelectorAll('#rules td, .links')]"
+        widest = f"return Math.max(...{cells}.map(cell => cell.getBoundingClientRect().right))"
+        assert browser.execute_script(widest) <= 390
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

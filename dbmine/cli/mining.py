@@ -1,5 +1,7 @@
 """The steps of `dbmine mine`: load the file, ask the question and present the result."""
 
+import shlex
+import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +20,7 @@ from dbmine.language.arguments import Arguments
 from dbmine.language.expressions import columns_in
 from dbmine.language.syntax import Expression, Question
 from dbmine.miners import Miner
+from dbmine.runtime import origins
 from dbmine.runtime.session import Relation
 from dbmine.runtime.sqltext import commas, literal, quote
 
@@ -57,8 +60,6 @@ def _columns(names: list[str]) -> tuple[Expression, ...]:
 
 
 def _answer(db: Database, question: Question) -> tuple[Relation, dict[str, Any]]:
-    if _takes_default_top(question):
-        question = replace(question, options=question.options | {"top_k": str(DEFAULT_TOP)})
     result, size = db._ask(question)
     if "rank_by" not in question.miner.defaults or question.options.get("top_k", "NULL") != "NULL":
         return result, size  # It is in order already.
@@ -109,7 +110,11 @@ def mine_file(
             display.note(f"Passed over {commas(loaded.passed_over)}.")
         with warnings.catch_warnings(record=True, action="always", category=Notice) as caught:
             shape = layouts.shape(db, layout)
-            result, size = _answer(db, replace(question, shape=shape, per=_columns(per), given=_columns(strata)))
+            options = question.options | ({"top_k": str(DEFAULT_TOP)} if _takes_default_top(question) else {})
+            asked = replace(question, shape=shape, per=_columns(per), given=_columns(strata), options=options)
+            result, size = _answer(db, asked)
+        command = shlex.join(["dbmine", *(file.name if Path(word) == file else word for word in sys.argv[1:])])
+        origins.record(result, asked.origin(command)._replace(source=file.name))
         notices = [str(notice.message) for notice in caught]
         if not size["baskets"]:
             raise Error(in_flag_terms(notices[-1]))

@@ -23,6 +23,7 @@ def report(
     from dbmine.cli import display
     from dbmine.export import writers
     from dbmine.export.report import report as draw
+    from dbmine.runtime import origins
     from dbmine.runtime.sqltext import literal, quote, split_name
 
     if output.suffix.lower() != ".html":
@@ -36,5 +37,8 @@ def report(
             query = f"FROM {literal(str(rules))}"
         else:
             query = table if " " in table.strip() else f"FROM {quote(*split_name(table))}"
-        page = draw(db.sql(query), output, title=title)
+        result = db.sql(query)
+        if not origins.origin_of(result).source:
+            origins.record(result, origins.Origin(rules.name if table is None else f"{table} in {rules.name}"))
+        page = draw(result, output, title=title)
     display.note(f"Wrote {page.rules:,} rules to {output}.")

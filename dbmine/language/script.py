@@ -37,7 +37,7 @@ class Query:
     # The MINE statements that can run ahead of this one, and the SQL before, between and after them.
     minings: tuple[Question, ...] = ()
     around: tuple[str, ...] = ()
-
+    text: str = ""  # As the user wrote it, if it has any of those.
     writes_what_it_mines: bool = False
 
     def with_stand_ins(self, queries: list[str]) -> "Query":
@@ -161,7 +161,8 @@ def _with_mining(rewriter: _Rewriter, first: int, last: int, connection: duckdb.
         mine, at = rewriter.mining(at) if at in rewriter.minings else (None, at + 1)
         minings += [mine] if mine else []
     if _runs_now(statement.type.name, around) and all(_stands_alone(mine, around) for mine in minings):
-        return replace(query, minings=tuple(minings), around=tuple(pieces[::2]))
+        text = rewriter.sql[rewriter.tokens[first].start : rewriter.tokens[last - 1].end]
+        return replace(query, minings=tuple(minings), around=tuple(pieces[::2]), text=text)
     return replace(query, writes_what_it_mines=_writes_mining(statement.type.name, sql))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbmine.miners.declaration import Miner
+from dbmine.runtime.origins import Origin
 from dbmine.runtime.sqltext import Name, quote
 
 NO_BINS = "none"
@@ -117,6 +118,13 @@ class Question:
     @property
     def snapshot(self) -> bool:
         return self.options.get("snapshot", "").lower() == "true"
+
+    def origin(self, text: str) -> Origin:
+        top_k = self.options.get("top_k", str(self.miner.defaults.get("top_k") or "NULL"))
+        source = ".".join(self.source.name) if self.source.name else self.source.sql
+        return Origin(
+            source, " ".join(text.split()), None if top_k.upper() == "NULL" else top_k if top_k.isdigit() else "few"
+        )
 
 
 @dataclass(frozen=True)

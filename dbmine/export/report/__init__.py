@@ -12,6 +12,8 @@ from dbmine.errors import Error
 from dbmine.export.outputs import replacing
 from dbmine.export.report.data import page_data
 
+_FILES = ("page.html", "page.css", "rules.js", "choice.js", "table.js", "charts.js", "network.js", "main.js")
+
 
 @dataclass(frozen=True, repr=False)
 class Report:
@@ -28,7 +30,7 @@ class Report:
         return f"<dbmine report of {self.rules:,} rules>"
 
     def _repr_html_(self) -> str:
-        frame = 'sandbox="allow-scripts" style="width: 100%; height: 900px; border: 0"'
+        frame = 'sandbox="allow-scripts allow-downloads" style="width: 100%; height: 900px; border: 0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
 
@@ -43,9 +45,8 @@ def _plotting_library() -> str:
 def report(rules: Any, path: str | os.PathLike[str] | None = None, *, title: str = "Association rules") -> Report:
     """Draw rules from a DuckDB relation or a pandas, Polars or Arrow frame, and save the page if given a path."""
     data, library = page_data(rules), _plotting_library()
-    page, style, script = (
-        resources.files(__name__).joinpath(f"page.{kind}").read_text(encoding="utf-8") for kind in ("html", "css", "js")
-    )
+    page, style, *scripts = (resources.files(__name__).joinpath(name).read_text(encoding="utf-8") for name in _FILES)
+    script = "\n".join(scripts)
     # With no < in it, the data cannot end its script element.
     embedded = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")
     parts = {"title": html.escape(title), "style": style, "library": library, "data": embedded, "script": script}
