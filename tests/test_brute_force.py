@@ -5,12 +5,13 @@ from fractions import Fraction
 
 import pyarrow as pa
 import pytest
-from helpers import asking, itemsets, load, name, records, rules, with_options
+from helpers import asking, itemsets, load, name, records, rows, rules, with_options
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from oracle import NEGATIONS, Oracle, dominates, weight
 
 import dbmine
+from dbmine.miners.search import pooling
 
 MEASURES = ("support", "confidence", "lift", "coverage", "leverage", "conviction", "cpir")
 
@@ -274,6 +275,20 @@ def test_where_and_per_mine_each_group_as_the_whole_table(db, baskets, miner, da
             group = [basket for index, basket in enumerate(baskets) if stores[index] == store and index % 5 != 2]
             expected = MINERS[miner](Oracle(group), options) if group else {}
             assert_same_rules({name(row): row for row in found if row["store"] == store}, expected)
+
+
+@given(BASKETS, st.sampled_from(["ITEMSETS", "RULES"]), st.data())
+def test_pooled_groups_give_what_each_would_alone(db, baskets, miner, data):
+    load(db, baskets, store=[index**2 % 7 for index in range(len(baskets))])
+    own = ["kind"] if miner == "ITEMSETS" else ["min_confidence", "max_consequent", "consequent"]
+    options = draw_options(data, Oracle(baskets), *COMMON, *own)
+    question = asking(miner, "b", options | {"per": "store"}, as_function=True)
+    question = data.draw(st.sampled_from([question, f"MINE {miner} FROM b PER store {with_options(options)}"]))
+    expected = rows(db, question)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pooling, "FEWEST_GROUPS", 1)
+        patch.setattr(pooling, "POOL_BASKETS", 150)
+        assert rows(db, question) == expected
 
 
 @given(BASKETS, PARENTS, st.sampled_from(["ITEMSETS", *MINERS]), st.data())

@@ -2,43 +2,59 @@
 
 from typing import NamedTuple
 
-from dbmine.kernels.compiler import Array, helper, kernel
+from dbmine.kernels.compiler import Array, helper, inline, kernel
 from dbmine.kernels.strata import Room, Strata, mark_antecedent
 from dbmine.kernels.tidsets import Tidsets, find_holders
 
 ENOUGH = 20  # With fewer baskets of one context and size, the context's effect is taken over all its sizes.
-HAS_ANTECEDENT = 1  # The lower bit of a basket's flags. The upper one is for the consequent.
 
 
 class Contexts(NamedTuple):
-    """For each context, the baskets in the order of its values, and where each value's run of them starts."""
+    """A cell is a context's value and a basket size; the cell before is for one item fewer. Context 0 has one value."""
 
-    orders: Array
-    run_starts: Array  # Into `runs`.
-    runs: Array
-    sizes: Array  # For each basket; 0 where size is not allowed for.
+    cell_of: Array  # By context and basket.
+    firsts: Array  # Each value's first cell, and then the number of cells.
+    values: Array  # By cell,
+    plain: Array  # as is context 0's cell of the same size.
+
+
+class Cells(NamedTuple):
+    """One thread's counts, which each rule changes and then puts back."""
+
+    baskets: Array  # By cell,
+    hits: Array  # as are those with the consequent.
+    value_hits: Array
+    hoped: Array  # For each value, the hits that its baskets' sizes would give; -1 until they are needed.
+
+
+@inline
+def _move(cell_of: Array, marked: Array, consequent: Array, shrinks: Array, step: int, cells: Cells) -> None:
+    """Size baskets without the antecedent's items, and count the consequent. A `step` of -1 undoes it."""
+    for basket in marked:
+        cells.baskets[cell_of[basket]] -= step
+        cells.baskets[cell_of[basket] - shrinks[basket]] += step
+    for basket in consequent:
+        cells.hits[cell_of[basket] - shrinks[basket]] += step
+
+
+@inline
+def _rate(cells: Cells, cell: int) -> float:
+    return cells.hits[cell] / max(cells.baskets[cell], 1)
 
 
 @helper
-def _expect_in_run(baskets: Array, outside: Array, flags: Array, rates: Array, counts: Array) -> float:
+def _chance(contexts: Contexts, cell: int, hit: int, cells: Cells) -> float:
     """A basket is left out of the rate that it is judged by, or a context as fine as an id would explain everything."""
-    hits, hoped, expected = 0, 0.0, 0.0
-    for basket in baskets:
-        counts[0, outside[basket]] += 1
-        counts[1, outside[basket]] += flags[basket] >> 1
-        hits, hoped = hits + (flags[basket] >> 1), hoped + rates[outside[basket]]
-    for basket in baskets:
-        if flags[basket] & HAS_ANTECEDENT:
-            size, hit, rate = outside[basket], flags[basket] >> 1, rates[outside[basket]]
-            if counts[0, size] >= ENOUGH:
-                expected += (counts[1, size] - hit) / (counts[0, size] - 1)
-            elif hoped - rate > 1e-9:
-                expected += rate * (hits - hit) / (hoped - rate)
-            else:
-                expected += rate
-    for basket in baskets:
-        counts[0, outside[basket]] = counts[1, outside[basket]] = 0
-    return expected
+    if cells.baskets[cell] >= ENOUGH:
+        return (cells.hits[cell] - hit) / (cells.baskets[cell] - 1)
+    value, rate = contexts.values[cell], _rate(cells, contexts.plain[cell])
+    if cells.hoped[value] < 0:
+        hoped, hits = 0.0, 0
+        for other in range(contexts.firsts[value], contexts.firsts[value + 1]):
+            hoped, hits = hoped + cells.baskets[other] * _rate(cells, contexts.plain[other]), hits + cells.hits[other]
+        cells.hoped[value], cells.value_hits[value] = hoped, hits
+    others = cells.hoped[value] - rate
+    return rate * (cells.value_hits[value] - hit) / others if others > 1e-9 else rate
 
 
 @kernel
@@ -48,33 +64,36 @@ def expect_by_context(
     contexts: Contexts,
     sides: tuple[Array, Array],
     expected: Array,
-    buffers: tuple[Array, Array, Array, Array],
+    cells: Cells,
     room: Room,
     first: int,
     last: int,
 ) -> None:
     """A row per rule: what is expected from size alone, and then with each context. `sides` lists X and Y by turns."""
-    (starts, items), (outside, flags, rates, counts), scratch = sides, buffers, room.scratch
+    (starts, items), shrinks, is_hit, scratch = sides, room.by_basket, room.residuals, room.scratch
+    for basket in range(tidsets.baskets):
+        is_hit[basket] = 0
     for rule in range(first, last):
-        antecedent = items[starts[2 * rule] : starts[2 * rule + 1]]
-        marked = mark_antecedent(tidsets, strata, antecedent, room)
-        for basket in range(tidsets.baskets):
-            outside[basket], flags[basket] = contexts.sizes[basket] - room.by_basket[basket], 0
-        for basket in room.holders[:marked]:
-            room.by_basket[basket] = 0
-        for side in range(2):
-            for basket in scratch.holders[
-                : find_holders(tidsets, items[starts[2 * rule + side] : starts[2 * rule + side + 1]], scratch)
-            ]:
-                flags[basket] |= 1 << side
-        for basket in range(tidsets.baskets):
-            counts[0, outside[basket]] += 1
-            counts[1, outside[basket]] += flags[basket] >> 1
-        for size in range(len(rates)):
-            rates[size], counts[0, size], counts[1, size] = counts[1, size] / max(counts[0, size], 1), 0, 0
-        for basket in range(tidsets.baskets):
-            expected[rule, 0] += rates[outside[basket]] * (flags[basket] & HAS_ANTECEDENT)
-        for context in range(len(contexts.orders)):
-            for run in range(contexts.run_starts[context], contexts.run_starts[context + 1] - 1):
-                baskets = contexts.orders[context, contexts.runs[run] : contexts.runs[run + 1]]
-                expected[rule, 1 + context] += _expect_in_run(baskets, outside, flags, rates, counts)
+        left, right = items[starts[2 * rule] : starts[2 * rule + 1]], items[starts[2 * rule + 1] : starts[2 * rule + 2]]
+        marked = room.holders[: mark_antecedent(tidsets, strata, left, room)]
+        consequent = scratch.holders[: find_holders(tidsets, right, scratch)]
+        for context in range(len(contexts.cell_of)):
+            _move(contexts.cell_of[context], marked, consequent, shrinks, 1, cells)
+        for basket in consequent:
+            is_hit[basket] = 1
+        antecedent = scratch.holders[: find_holders(tidsets, left, scratch)]
+        for context in range(len(contexts.cell_of)):
+            cell_of, total = contexts.cell_of[context], 0.0
+            for basket in antecedent:
+                cell = cell_of[basket] - shrinks[basket]
+                total += _chance(contexts, cell, is_hit[basket], cells) if context else _rate(cells, cell)
+            expected[rule, context] = total
+            for basket in antecedent:
+                cells.hoped[contexts.values[cell_of[basket]]] = -1
+        consequent = scratch.holders[: find_holders(tidsets, right, scratch)]
+        for context in range(len(contexts.cell_of)):
+            _move(contexts.cell_of[context], marked, consequent, shrinks, -1, cells)
+        for basket in consequent:
+            is_hit[basket] = 0
+        for basket in marked:
+            shrinks[basket] = 0

@@ -32,6 +32,7 @@ class Miner:
     needs_support: bool = True  # Whether a question must set a support or top_k.
     always_weighs: bool = False  # Whether it needs basket sizes and customers even with significance = NULL.
     compares_groups: bool = False  # If so, `run` gets all groups at once, and gives each row's as `part`, from 1.
+    pools: bool = False  # Whether groups may share a search: see search/pooling.py.
     check: Callable[[Options], None] = lambda options: None
 
     @property

@@ -17,5 +17,6 @@ MINER = Miner(
     select="items, count, baskets, count::DOUBLE / baskets AS support",
     options=("itemsets", "ranking"),
     overrides={"rank_by": "support"},
+    pools=True,
     check=_check,
 )

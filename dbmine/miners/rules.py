@@ -11,4 +11,5 @@ MINER = Miner(
     options=("rules", "ranking", "pruning"),
     clauses=("GIVEN",),
     overrides={"max_consequent": 1, "significance": AUTO},
+    pools=True,
 )

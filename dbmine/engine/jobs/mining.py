@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 
@@ -11,13 +12,13 @@ import pyarrow as pa
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error, TooLarge
-from dbmine.kernels.compiler import Array
 from dbmine.miners import MINERS, Miner
 from dbmine.miners.declaration import Columns
 from dbmine.miners.options import CONSTRAINTS, OPTIONS, Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets, Groups
 from dbmine.miners.search.itemsets import suggest_support
+from dbmine.miners.search.pooling import can_pool, mine_pooled
 from dbmine.miners.search.runner import Runner
 from dbmine.runtime import arrow
 from dbmine.runtime.progress import progress_bar
@@ -49,10 +50,8 @@ def _why_empty(miner: Miner, options: Options, baskets: int) -> str | None:
     return None
 
 
-def _notices(
-    inputs: Inputs, loaded: loading.Loaded, held: Array, why_empty: Callable[[int], str | None] | None
-) -> list[str]:
-    """`held` flags the loaded items that the chosen baskets hold. `why_empty` is given when there is no row."""
+def _notices(inputs: Inputs, loaded: loading.Loaded, why_empty: Callable[[int], str | None] | None) -> list[str]:
+    """`why_empty` is given when there is no row."""
     groups, constraints, places = loaded
     size = groups.whole.size if groups.members is None else len(groups.members.values)
     notices = []
@@ -64,7 +63,10 @@ def _notices(
             *notices,
             f"No basket meets the condition {condition}." if condition else "There are no baskets to mine.",
         ]
-    present = np.append(held, True)[places]
+    counts = groups.whole.counts
+    if groups.members is not None and constraints.named:
+        counts = groups.whole.rows(inputs.runner).take(groups.members.values).tally(len(counts))
+    present = np.append(counts > 0, True)[places]
     notices += constraints.notices(present)
     if why_empty and (side := constraints.empty_side(present)):
         notices.append(f"There is no rule, because {side} allows none of the items in these {size:,} baskets.")
@@ -102,29 +104,46 @@ def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.Struc
     return arrow.rows({"part": columns.get("part", part)} | {name: columns[name] for name in miner.fields})
 
 
+def _mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) -> list[pa.StructArray] | None:
+    """None if the result is too large, since mining group by group can then say where."""
+    results, room = [], options.max_results
+    with suppress(TooLarge):
+        for columns in mine_pooled(miner, groups, options, runner):
+            results.append(as_rows(miner, columns))
+            if (room := room - len(results[-1])) < 0:
+                return None
+        return list(filter(len, results))
+    return None
+
+
+def _mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -> list[pa.StructArray]:
+    results: list[pa.StructArray] = []
+    room = options.max_results
+    for number, baskets in enumerate(_parts(miner, groups, runner), 1):
+        if miner.needs_support and not options.has_support and options.top_k is None:
+            raise _how_much(miner, groups.whole if baskets.group else baskets, runner)
+        chunks = [as_rows(miner, columns, number) for columns in _mine_group(miner, baskets, options, runner)]
+        if (room := room - sum(map(len, chunks))) < 0:
+            raise _in_group(TooLarge(limits.too_many(options, miner.noun)), baskets)
+        results += filter(len, chunks)
+    return results
+
+
 def answer(inputs: Inputs) -> list[pa.StructArray]:
     """The miner's rows, in chunks, with items counted from 0."""
     miner, runner = MINERS[inputs.facts["miner"]], inputs.runner
     given = json.loads(inputs.facts["options"])
     given |= {name: json.loads(given[name], parse_float=Decimal) for name in CONSTRAINTS if given.get(name)}
     options = miner.resolve(given, has_strata="strata" in inputs.tables)
-    results: list[pa.StructArray] = []
-    room = options.max_results
     with progress_bar("Mining") as runner.report:
         loaded = loading.load(inputs, options)
-        whole = loaded.groups.whole
-        held = np.zeros(len(whole.holders), bool)
-        for number, baskets in enumerate(_parts(miner, loaded.groups, runner), 1):
-            if miner.needs_support and not options.has_support and options.top_k is None:
-                raise _how_much(miner, whole if baskets.group else baskets, runner)
-            held |= baskets.counts > 0
-            chunks = [as_rows(miner, columns, number) for columns in _mine_group(miner, baskets, options, runner)]
-            if (room := room - sum(map(len, chunks))) < 0:
-                raise _in_group(TooLarge(limits.too_many(options, miner.noun)), baskets)
-            results += filter(len, chunks)
+        pooled = (
+            _mine_pooled(miner, loaded.groups, options, runner) if can_pool(miner, loaded.groups, options) else None
+        )
+        results = _mine_each(miner, loaded.groups, options, runner) if pooled is None else pooled
     inputs.listener.notices += list(dict.fromkeys(runner.obstacles + runner.notices))[:MOST_NOTICES]
     why_empty = None if results or runner.obstacles else partial(_why_empty, miner, options)
-    inputs.listener.notices += _notices(inputs, loaded, held, why_empty)
+    inputs.listener.notices += _notices(inputs, loaded, why_empty)
     return results
 
 

@@ -5,47 +5,43 @@ from functools import partial
 import numpy as np
 
 from dbmine.kernels.compiler import Array
-from dbmine.kernels.explaining import Contexts, expect_by_context
+from dbmine.kernels.explaining import Cells, Contexts, expect_by_context
 from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.lists import Lists, offsets
 from dbmine.miners.search.lookups import count_itemsets, rank_itemsets
 from dbmine.miners.search.runner import Runner
-from dbmine.miners.search.strata import basket_sizes, make_room, make_strata, numbered
+from dbmine.miners.search.strata import basket_sizes, cells_by_size, make_room, make_strata, numbered
 
 NOISE = 3  # An excess within this many standard errors of nothing leaves no share to be explained.
 
 
-def _contexts(baskets: Baskets, values: list[Array]) -> Contexts:
-    runs = [Lists.group(codes, np.arange(baskets.size), int(codes.max()) + 1) for codes in map(numbered, values)]
-    sizes = basket_sizes(baskets)
-    return Contexts(
-        orders=np.array([run.values for run in runs], np.uint32).reshape(len(runs), baskets.size),
-        run_starts=offsets(np.array([len(run.starts) for run in runs], np.int64)),
-        runs=np.concatenate([np.empty(0, np.int64), *(run.starts for run in runs)]),
-        sizes=np.zeros(baskets.size, np.int64) if sizes is None else sizes,
-    )
+def _contexts(sizes: Array, values: list[Array], reach: int) -> Contexts:
+    """The contexts' cells, end to end."""
+    layouts = [cells_by_size(numbered(codes), sizes, reach) for codes in (np.zeros_like(sizes), *values)]
+    bases = offsets(np.array([firsts[-1] for _, firsts in layouts]))
+    cell_of = np.array([cells + base for (cells, _), base in zip(layouts, bases, strict=False)], np.int32)
+    firsts = np.concatenate([*(own[:-1] + base for (_, own), base in zip(layouts, bases, strict=False)), bases[-1:]])
+    plain = np.zeros(bases[-1], np.int32)
+    plain[cell_of] = cell_of[0]
+    occupied = np.flatnonzero(np.bincount(cell_of.ravel()))
+    following = occupied[np.searchsorted(occupied, np.arange(len(plain)))]  # An empty cell is just below such a one.
+    plain = (plain[following] - (following - np.arange(len(plain)))).astype(np.int32)
+    return Contexts(cell_of, firsts, np.repeat(np.arange(len(firsts) - 1, dtype=np.int32), np.diff(firsts)), plain)
 
 
 def _expected(baskets: Baskets, sides: Lists, values: list[Array], runner: Runner) -> Array:
     tidsets, ranked = rank_itemsets(baskets, sides, runner)
-    strata, contexts = make_strata(baskets, tidsets, 1, runner), _contexts(baskets, values)
-    expected, width = np.zeros((len(sides) // 2, 1 + len(values))), int(contexts.sizes.max()) + 1
+    strata, sizes = make_strata(baskets, tidsets, 1, runner), basket_sizes(baskets)
+    sizes = np.zeros(baskets.size, np.int64) if sizes is None else sizes
+    contexts = _contexts(sizes, values, int((sizes if len(baskets.ancestors.values) else sides.sizes).max()))
+    expected, counts = np.zeros((len(sides) // 2, 1 + len(values))), np.bincount(contexts.cell_of.ravel())
+    expect = partial(expect_by_context, tidsets, strata, contexts, (ranked.starts, ranked.values), expected)
 
     def start() -> partial[None]:
-        by_basket = np.empty(baskets.size, np.int32), np.empty(baskets.size, np.uint8)
-        buffers = *by_basket, np.empty(width), np.zeros((2, width), np.int32)
-        return partial(
-            expect_by_context,
-            tidsets,
-            strata,
-            contexts,
-            (ranked.starts, ranked.values),
-            expected,
-            buffers,
-            make_room(tidsets, strata, 2),
-        )
+        by_value = np.zeros(len(contexts.firsts), np.int64), np.full(len(contexts.firsts), -1.0)
+        return partial(expect, Cells(counts.copy(), np.zeros_like(counts), *by_value), make_room(tidsets, strata, 2))
 
-    runner.each(start, len(expected), expected.size * baskets.size)
+    runner.each(start, len(expected), expected.size * baskets.size // 10)
     return expected
 
 
