@@ -150,6 +150,11 @@ UNCLEAR = {
     "ragged header": ("first,second,third\n" + RAGGED, "--skip 1", ""),
     "no header": (table("", SALES), "--no-header", ""),
     "two words": (table(",".join(GOODS), one_hot("tak", "nie")), "--layout flags --missing nie", ""),
+    "a third answer": (
+        table(",".join(GOODS), one_hot("yes", "no")).replace("no", "refused", 2),
+        "--missing refused",
+        "",
+    ),
     "gbk": (LONG.encode("gbk"), "--encoding gbk", ""),
     "customers": (table("member_no,day,item", [(n, "Mon", item) for n, item in SALES]), "--basket", "member_no"),
     "odd list": (table("id,items", [(n, "+".join(b)) for n, b in enumerate(BASKETS)]), "--list-separator", "+"),
@@ -215,8 +220,22 @@ def test_a_wide_table_is_not_merged_by_a_guessed_key(mine):
         (LONG + "13,tea,1\n" * 2100 + '14,"tea,1\n15,tea,1\n', "", "quote"),
         (LONG + "13,tea, green,1\n", "--header", "more cells"),
         ("1,rare\n" + table("", [(n + 1, item) for n, item in SALES]), "", "--no-header"),
+        ("Order,Product,Qty\n" + "".join(f"{n},tea,1\n,jam,1\n" for n in range(9)), "", "fill it down"),
+        ("1 -1 4 -1 -2\n2 3 -1 -2\n", "", "sequences"),
     ],
-    ids=["long", "flags", "wide", "separator", "skip", "line number", "late quote", "stray comma", "rare first item"],
+    ids=[
+        "long",
+        "flags",
+        "wide",
+        "separator",
+        "skip",
+        "line number",
+        "late quote",
+        "stray comma",
+        "rare first item",
+        "merged cells",
+        "sequences",
+    ],
 )
 def test_misreadings_stop(mine, content, flags, phrase):
     with pytest.raises(Error, match=phrase):

@@ -134,3 +134,9 @@ def test_rules_in_words(db, columns, rule, sentence):
 def test_an_item_cannot_be_read_as_two(db):
     db.sql("CREATE TABLE r AS SELECT ['not milk', 'salt + vinegar'] AS antecedent, ['x'] AS consequent")
     assert rows(db, "SELECT rule FROM describe_rules('r')") == [('"not milk" + "salt + vinegar" => x',)]
+
+
+def test_a_finding_stays_apart_without_its_direction_and_float_ids_get_names(db):
+    db.sql("CREATE TABLE r AS SELECT '2 apart from 3' AS rule, [2] AS antecedent, [3] AS consequent")
+    db.sql("CREATE TABLE n AS SELECT 2.0::DOUBLE AS item, 'cola' AS name")
+    assert rows(db, "SELECT rule FROM describe_rules('r', names := 'n')") == [("cola apart from 3",)]

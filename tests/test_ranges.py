@@ -87,3 +87,10 @@ def test_a_range_that_cannot_be_counted_is_refused(db):
     fails(db, "FROM matching_baskets('b', ['sky=[1, 3]'])", "sky holds text")
     fails(db, "MINE FINDINGS FROM b WITH (antecedent = ['sky=[1, 3]'])", "sky holds text")
     fails(db, "MINE FINDINGS FROM t COLUMNS (sky BINS 4, demand)", "sky")
+
+
+def test_backtest_counts_a_suggested_range(db):
+    plant(db)
+    db.sql("CREATE TABLE r AS SELECT ['demand=busy'] AS antecedent, ['hour=[3, 7]'] AS consequent, 1 AS confidence")
+    ours = records(db, "FROM backtest('b', 'r', 'id >= 0')")[0]
+    assert ours["hit_rate"] == holders(db, ["demand=busy", "hour=[3, 7]"]) / ours["carts"]

@@ -76,3 +76,7 @@ def test_any_file_gives_baskets_or_a_clear_error(shared_db, tmp_path_factory, co
 def test_it_reads_as_the_command_line_does(db, tmp_path):
     lines = ["# a note", *(f"{number},{item}" for number, item in enumerate(["caf\u00e9", "cafe\u0301"] * 3))]
     assert read(db, tmp_path / "b.csv", "\n".join(lines)) == [["caf\u00e9"]] * 6
+
+
+def test_spmf_utilities_are_no_items(db, tmp_path):
+    assert read(db, tmp_path / "b.txt", "1 4:30:10 20\n4:5:5\n") == [["1", "4"], ["4"]]

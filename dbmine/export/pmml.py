@@ -27,7 +27,7 @@ def _read(result: Relation) -> tuple[list[dict[str, Any]], list[str]]:
     ):
         raise Error(
             "PMML cannot express negative rules, or findings of items that are apart."
-            " Leave those out with min_lift = 1, or write CSV, Parquet or JSON."
+            " Keep only the findings WHERE direction = 'together', or write CSV, Parquet or JSON."
         )
     if any(row.get("context_effect") == "dropped" for row in rows):
         raise Error("PMML cannot mark the rules that context dropped. Leave out show_dropped, or write CSV.")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from dbmine.errors import Error
+
 
 def as_csv(rows: Iterable[Sequence[Any]]) -> str:
     """With a first line that names the separator, as Excel writes it."""
@@ -15,9 +17,11 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
 
 
 def from_spmf(text: str) -> str:
-    """Lines of numbers, which @ITEM lines may name."""
+    """Lines of numbers, which @ITEM lines may name. Utilities, which follow a colon, are left out."""
+    if re.search(r"(?m) -2 *$", text):
+        raise Error("This is an SPMF file of sequences, in which -1 ends each basket. dbmine does not mine sequences.")
     names = dict(re.findall(r"(?m)^@ITEM=(\d+)=(.*)$", text))
-    lines = (line.split() for line in text.splitlines() if not line.startswith(("@", "#", "%")))
+    lines = (line.partition(":")[0].split() for line in text.splitlines() if not line.startswith(("@", "#", "%")))
     return as_csv([names.get(item, item) for item in line] for line in lines)
 
 

@@ -49,7 +49,7 @@ def plain_lines(text: str) -> str:
         text = re.sub(r"(?m)^```\w*$", "", text)
     if re.match(r"(?i)(\s|%.*\n)*@relation\s", text):
         return from_arff(text)
-    if re.match(r"(\s|[#%].*\n)*@(ITEM=|CONVERTED_FROM)", text):
+    if re.match(r"(\s|[#%].*\n)*(@ITEM=|@CONVERTED_FROM|[\d ]+:[\d.]+:[\d.]+( [\d.]+)+ *\n|(-?\d+ )+-1 -2 *\n)", text):
         return from_spmf(text)
     # A header may start with "# of items", and a key with #1001.
     comments = re.match(r"(?:(?:(?:#+|%|//)(?: (?!of )[^\n]*)?)?\n)*", text)

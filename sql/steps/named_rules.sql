@@ -2,7 +2,10 @@
 WITH dbmine_rules AS (
     SELECT row_number() OVER () AS dbmine_rule, * FROM $rules
 ), dbmine_names AS (
-    SELECT $item::VARCHAR AS item, $name::VARCHAR AS name FROM $names
+    -- A data frame turns whole numbers into floats as soon as one is missing.
+    SELECT CASE WHEN typeof($item) IN ('FLOAT', 'DOUBLE') AND (SELECT typeof(first(antecedent)) LIKE '%INT%' FROM dbmine_rules)
+        THEN regexp_replace($item::VARCHAR, '\.0$$', '') ELSE $item::VARCHAR END AS item,
+        $name::VARCHAR AS name FROM $names
 ), dbmine_repeats AS (
     SELECT 'names has ' || count(*) || ' rows for the item ' || item || '. Give each item one name.' AS problem
     FROM dbmine_names WHERE item IS NOT NULL GROUP BY item HAVING count(*) > 1

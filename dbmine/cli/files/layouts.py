@@ -110,6 +110,11 @@ def _guess_lines(db: Database, given: Layout, free: list[str]) -> Layout | None:
     if lines:
         readings = {f"a basket is a {key}, of {name}": ["--basket", key, "--item", name] for key, name in lines[:6]}
         raise Unclear("Several rows may make one basket.", readings | AS_VALUES)
+    if item and (key := named_like(KEY_NAMES, free)) and _ask(db, f"count({quote(key)})")[0]:
+        raise Error(
+            f"{key} is blank in many rows. If a blank means the same as above, fill it down first. Otherwise name the"
+            " key with --basket, or use --layout wide."
+        )
     return None
 
 
@@ -150,9 +155,9 @@ def _guess_list_column(db: Database, given: Layout, keys: list[str], free: list[
     return column if mark and mark not in column else None
 
 
-def _wide_or_flags(db: Database, layout: Layout, is_chosen: bool) -> Layout:
+def _wide_or_flags(db: Database, layout: Layout, is_chosen: bool, rows: str) -> Layout:
     """Flags if every column holds them, but for a first that labels the rows, and any that spell the flags out."""
-    found, keys = profiles(db, layout.columns, layout.missing), layout.keys
+    found, keys = profiles(db, layout.columns, layout.missing, rows), layout.keys
     first, *rest = layout.columns
     is_label = len(found[first].words) + found[first].quantities > 2 and found[first].share > FILLED
     if is_label and len(rest) > 1 and not keys and not repeats(db, [first]):
@@ -201,7 +206,10 @@ def _guess(db: Database, given: Layout, free: list[str]) -> Layout:
     layout = replace(given, kind=given.kind or "wide", keys=keys, columns=given.columns or free)
     if given.kind == "wide" or (given.bins and not given.kind) or not layout.columns:
         return layout
-    return _wide_or_flags(db, layout, is_chosen=given.kind == "flags")
+    for rows in (f"(FROM {TABLE} LIMIT 2000)", TABLE):  # The sample settles most tables that are not flags.
+        if (found := _wide_or_flags(db, layout, given.kind == "flags", rows)).kind == "wide":
+            break
+    return found
 
 
 def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:

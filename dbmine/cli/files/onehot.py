@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from dbmine.cli.files.reading import TABLE
 from dbmine.cli.files.spelling import MISSING_WORDS
 from dbmine.database import Database
 from dbmine.errors import Unclear
@@ -31,16 +30,18 @@ class Profile(NamedTuple):
     share: float
     words: list[str]  # A few of those that are neither numbers nor a way to say yes.
     quantities: int  # The distinct numbers but 1.
+    says_yes: bool
 
 
-def profiles(db: Database, columns: list[str], missing: list[str]) -> dict[str, Profile]:
+def profiles(db: Database, columns: list[str], missing: list[str], rows: str) -> dict[str, Profile]:
     def profile(column: str) -> str:
         raised, text, number = is_raised(column, missing), f"{quote(column)}::VARCHAR", _number(column)
         is_word = f"{raised} AND {number} IS NULL AND lower({text}) NOT IN {literal(_PRESENT)}"
         words = f"coalesce(list(DISTINCT {text}) FILTER ({is_word}), [])[:50]"
-        return f"row(avg({raised}::INT), {words}, count(DISTINCT {number}) FILTER ({number} NOT IN (0, 1)))"
+        quantities = f"count(DISTINCT {number}) FILTER ({number} NOT IN (0, 1))"
+        return f"row(avg({raised}::INT), {words}, {quantities}, bool_or({raised} AND NOT ({is_word})))"
 
-    found = db.sql(f"SELECT {commas(map(profile, columns))} FROM (FROM {TABLE} LIMIT 20000)").fetchall()[0]
+    found = db.sql(f"SELECT {commas(map(profile, columns))} FROM {rows}").fetchall()[0]
     return {column: Profile(share or 0, *rest) for column, (share, *rest) in zip(columns, found, strict=True)}
 
 
@@ -52,8 +53,12 @@ def holds_flags(found: dict[str, Profile], is_chosen: bool) -> bool:
     if len(words) == 2 and not empty and not has_quantities and (is_chosen or len(found) > 2):
         readings = {f"{word!r} means absent": ["--layout", "flags", "--missing", word] for word in words}
         raise Unclear(f"Every cell holds {words[0]!r} or {words[1]!r}.", readings | AS_VALUES)
+    says_yes = any(profile.says_yes for profile in found.values())
+    if 0 < len(words) <= 2 and not has_quantities and all(p.says_yes for p in found.values() if p.words):
+        flags = ["--layout", "flags", *(part for word in words for part in ("--missing", word))]
+        raise Unclear(f"The columns hold yes and no, but also {words[0]!r}.", {"that means absent": flags} | AS_VALUES)
     # A mark for present is the one word of every column, or the column's own name.
-    is_marked = len(words) == 1 or all(p.words in ([], [name]) for name, p in found.items())
+    is_marked = (len(words) == 1 and not says_yes) or all(p.words in ([], [name]) for name, p in found.items())
     is_mixed = any(p.words and p.quantities for p in found.values())
     if is_chosen and (is_mixed or not is_marked):
         column, profile = max(found.items(), key=lambda entry: len(entry[1].words))

@@ -56,6 +56,8 @@ def sample_basket(db: Database, layout: Layout, separator: str | None) -> str:
         readings = {f"items are parted by {mark!r}": [flag, mark] for mark in marks if mark != separator}
         if readings and layout.kind == "list":
             raise Unclear(problem, readings)
+    if layout.keys and db.sql(f"FROM {TABLE} WHERE {quote(layout.keys[0])} IS NULL LIMIT 1").fetchall():
+        problem += f" Rows with a blank {layout.keys[0]} were skipped; if that means the same as above, fill it down."
     if layout.kind == "long":
         advice = (
             f"Is {commas(layout.keys)} the right --basket? If each cell lists several items, give --list-separator;"

@@ -6,6 +6,8 @@ import pyarrow as pa
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error, TooLarge
+from dbmine.kernels.compiler import Array
+from dbmine.miners.intervals import Intervals
 from dbmine.miners.search import partners
 from dbmine.miners.search.baskets import Groups
 from dbmine.miners.search.lists import Lists
@@ -36,6 +38,18 @@ def bought_together(inputs: Inputs) -> pa.Array:
     return arrow.rows(ids | scores | {"basis": found.bases[rows, places]})
 
 
+def _offers(inputs: Inputs) -> tuple[Array, Array]:
+    """The ids of each cart's item and of a suggestion for it. A range is suggested as each of its bins."""
+    items, offered = inputs.numbers("offers", "id", "partner")
+    ranges = inputs.tables["offers"]["range"].to_pylist()
+    bins = Intervals(inputs.tables["items"].sort_by("id")["label"].to_pylist() if any(ranges) else [])
+    more = [
+        (items[row], place + 1) for row, label in enumerate(ranges) if label for place in bins.exactly_within(label)
+    ]
+    more_items, more_offered = np.array(more, np.int64).reshape(-1, 2).T
+    return np.append(items, more_items), np.append(offered, more_offered)
+
+
 def backtest(inputs: Inputs) -> pa.Array:
     groups, k = _chosen(inputs)
     whole, is_own = groups.whole, partners.own_items(groups.whole)
@@ -44,7 +58,7 @@ def backtest(inputs: Inputs) -> pa.Array:
     elsewhere = whole.counts - rows.tally(len(is_own))
     if not elsewhere.any():
         inputs.listener.notices.append("The filter leaves no other baskets, so best sellers come from those tested.")
-    items, offered = inputs.numbers("offers", "id", "partner")
+    items, offered = _offers(inputs)
     # An item that the index lacks is a suggestion that never comes true. It takes the place after the last.
     ours = Lists.group(items - 1, np.where(offered > 0, offered - 1, len(is_own)), len(is_own))
     theirs = partners.best_sellers(elsewhere if elsewhere.any() else whole.counts, is_own, k)

@@ -6,6 +6,7 @@ from dbmine.engine.plans.given import GIVEN_AS_KNOWN
 from dbmine.engine.plans.selection import Selection
 from dbmine.errors import Error
 from dbmine.language.arguments import Arguments
+from dbmine.miners.intervals import RANGE_PATTERN
 from dbmine.miners.options import whole
 from dbmine.runtime.listener import IndexUse
 from dbmine.runtime.sqltext import literal, template, with_steps
@@ -35,5 +36,5 @@ def plan_backtest(arguments: Arguments) -> Plan:
         raise Error("backtest needs a filter that chooses the baskets to test on, such as those after a date.")
     given = {name: literal(arguments.text(name)) for name in ("index", "rules", "rank_by")}
     given |= {name: literal(arguments.values[name]) for name in ("k", "per")}
-    offers = template("steps/offers", **given, given_as_known=GIVEN_AS_KNOWN)
+    offers = template("steps/offers", **given, given_as_known=GIVEN_AS_KNOWN, pattern=literal(RANGE_PATTERN))
     return _over_all_items("backtest", arguments, "FROM dbmine_found", {}, offers)

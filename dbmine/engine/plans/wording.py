@@ -23,7 +23,11 @@ class Wording:
 
     @property
     def _is_apart(self) -> str:
-        return "coalesce(direction::VARCHAR = 'apart', false)" if self._has("direction") else "false"
+        if self._has("direction"):
+            return "coalesce(direction::VARCHAR = 'apart', false)"
+        # A finding's own text still says so when its direction was not selected.
+        unquoted = """regexp_replace(rule::VARCHAR, '"[^"]*"', '', 'g')"""
+        return f"coalesce(contains({unquoted}, ' apart from '), false)" if self._has("rule") else "false"
 
     def _items(self, side: str, plain: str = "", one: str = "", several: str = "") -> str:
         """A negated side means "not all of these", which for several items is not "none of them"."""
