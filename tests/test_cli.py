@@ -61,7 +61,7 @@ def test_demo(run):
     assert code == 0
     assert all(phrase in out for phrase in ("CREATE MINING INDEX", "passata", "price", "apart from", "excess_revenue"))
     before, after = out.split("GIVEN month", 1)
-    assert "de-icer =>" in before or "=> de-icer" in before
+    assert "de-icer" in before.split("Mince pies and")[0]
     assert "de-icer" not in after
     assert "marzipan" not in out
 

@@ -86,7 +86,7 @@ def test_auto_evolves_when_enumeration_is_too_large(db):
     load(db, [[f"i{item}" for item in range(80)]] * 60 + [["x"]] * 60)
     question = "MINE PARETO RULES FROM b WITH (generations = 5, significance = NULL)"
     assert one(db, f"SELECT DISTINCT exact FROM ({question})") is False
-    assert count(db, "MINE PARETO RULES FROM b WITH (max_length = 2)") == 80 * 79
+    assert count(db, "MINE PARETO RULES FROM b WITH (max_length = 2, significance = NULL)") == 80 * 79
 
 
 def test_uniform_design():

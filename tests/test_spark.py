@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from helpers import rows, with_options
@@ -161,3 +162,19 @@ def test_a_missing_extra_or_java(monkeypatch):
 def test_the_core_never_imports_spark():
     script = "import sys, dbmine.engine.prefetch, dbmine.cli; dbmine.connect(); sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_guard_allows_for_basket_size_as_on_one_machine(spark, db):
+    random = np.random.default_rng(0)
+    held = random.random((3000, 15)) < random.choice([0.05, 0.4], 3000)[:, None]
+    held[:, 1] |= held[:, 0] & (random.random(3000) < 0.6)
+    held[:, 2] |= held[:, 0] & held[:, 1] & (random.random(3000) < 0.9)
+    lines = pa.table(dict(zip(("basket", "item"), np.nonzero(held), strict=True)))
+    db.register("lines", lines)
+    expected = rows(db, "MINE RULES FROM lines BASKET basket ITEM item WITH (min_count = 20, significance = 0.05)")
+    frame = spark.createDataFrame(lines).repartition(3)
+    on_spark.mine_rules(
+        frame, basket="basket", item="item", min_count=20, significance=0.05, connection=db.connection
+    ).to_table("r")
+    assert rows(db, "FROM r") == expected
+    assert 2 <= len(expected) < 15
