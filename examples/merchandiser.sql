@@ -25,6 +25,7 @@ WHERE direction = 'together' AND a.department != b.department;
 SELECT sentence, excess_revenue FROM describe_rules('best', names := 'catalogue') ORDER BY excess_revenue DESC LIMIT 5;
 
 -- Likely substitutes: bought apart, though not because of the shopper, the country or the date.
+-- Online Retail has none that pass.
 CREATE TABLE apart AS FROM pairs WHERE direction = 'apart';
 CREATE TABLE substitutes AS
 FROM apart

@@ -116,7 +116,7 @@ def test_bad_input(shop):
         (
             ", 'apart' AS direction, 900.2 AS expected_count",
             "yogurt + 2 apart from milk",
-            "Of 1,372 baskets with yogurt + 2, only 551 also had milk, where 900 were expected.",
+            "Only 551 of 1,372 baskets with yogurt + 2 also had milk, where 900 were expected.",
         ),
     ],
 )

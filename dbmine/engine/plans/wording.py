@@ -62,7 +62,7 @@ class Wording:
         had = self._items("consequent", "also had ", "did not have ", "did not have all of ")
         if not self._has("count"):
             return f"'Some baskets ' || {having} || ' ' || {had} || '.'"
-        count = f"CASE WHEN {self._is_apart} THEN 'only ' ELSE '' END || {_number('count')}"
+        count = _number("count")
         if self._has("antecedent_count"):
             baskets = (
                 f"{_number('antecedent_count')} || CASE antecedent_count WHEN 1 THEN ' basket ' ELSE ' baskets ' END"
@@ -75,4 +75,6 @@ class Wording:
         if self._has("adjusted_lift", "others_adjusted_lift"):
             phrase = ": {:.2f} times what was expected, against {:.2f} elsewhere"
             versus = f"format('{phrase}', adjusted_lift, others_adjusted_lift)"
-        return f"'Of ' || {baskets} || {having} || ', ' || {count} || ' ' || {had} || {versus} || '.'"
+        opening = f"""CASE WHEN {self._is_apart} THEN 'Only ' || {count} || ' of ' || {baskets} || {having}
+            ELSE 'Of ' || {baskets} || {having} || ', ' || {count} END"""
+        return f"{opening} || ' ' || {had} || {versus} || '.'"
