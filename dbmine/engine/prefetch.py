@@ -64,7 +64,8 @@ class Answer:
         names = None
         if self.chunks:
             chunks = _row_groups(self.chunks, self.runner)
-            if str(self.header.types[0]) in _PLAIN_TYPES:
+            # A side that is all ranges has no items, and DuckDB 2.0.0 cannot read empty lists of dictionary codes.
+            if str(self.header.types[0]) in _PLAIN_TYPES and not self.question.miner.joins_bins:
                 names = self.header.to_arrow_table()[0].chunk(0).flatten()
         else:
             nothing = session.relation(connection, f"SELECT []::STRUCT({JOBS[self.question.miner.function].fields})[]")
