@@ -10,16 +10,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy.typing as npt
 from numba.core import event
-from numba.extending import register_jitable
+
+from dbmine.kernels.callees import Callee
+from dbmine.runtime import progress
 
 Array: TypeAlias = npt.NDArray[Any]
 Counts: TypeAlias = tuple[int, int, int]  # The baskets with a whole rule, with its antecedent and with its consequent.
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -50,7 +54,7 @@ def _private_cache() -> str | None:
 def kernel(function: Function) -> Function:
     """An entry point. It cannot allocate, which frees its loops from reference counting."""
     function.__qualname__ += f"_{_build_tag(function.__module__)}"
-    compile_: Any = partial(numba.njit, function, nogil=True, error_model="numpy", _nrt=False)
+    compile_: Any = partial(numba.njit, function, nogil=True, **_OPTIONS)
     with suppress(RuntimeError):
         return compile_(cache=True)
     numba.config.CACHE_DIR = _private_cache() or ""  # type: ignore[attr-defined]
@@ -61,12 +65,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that kernels call."""
-    return register_jitable(error_model="numpy", _nrt=False)(function)
+    return cast(Function, Callee(function, _OPTIONS))
 
 
 def inline(function: Function) -> Function:
     """A helper on a hot path, where passing tuples of arrays would cost more than the work."""
-    return register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+    return cast(Function, Callee(function, _OPTIONS | {"forceinline": True}))
 
 
 def slicer(function: Function) -> Function:
@@ -74,16 +78,31 @@ def slicer(function: Function) -> Function:
     return numba.njit(inline="always")(function)  # type: ignore[return-value]
 
 
+def is_uncached(entry_point: Any) -> bool:
+    """Whether a kernel has yet to be compiled, into a cache where another process could put it."""
+    folder = None if entry_point.signatures else entry_point.stats.cache_path
+    return folder is not None and not any(Path(folder).glob(f"*.{entry_point.py_func.__qualname__}-*.nbi"))
+
+
 class _CompileNotice(event.Listener):
-    shown = False
+    kernels = 0
 
     def on_start(self, started: event.Event) -> None:
-        if not self.shown and started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            self.shown = True
-            print("dbmine: compiling kernels on first use; later runs load them from a cache.", file=sys.stderr)
+        if name := self._kernel_name(started):
+            if not self.kernels:
+                print("dbmine: compiling kernels on first use; later runs load them from a cache.", file=sys.stderr)
+            self.kernels += 1
+            progress.show_instead(f"compiling kernel {self.kernels}, {name}")
 
     def on_end(self, ended: event.Event) -> None:
-        """numba requires both hooks."""
+        if self._kernel_name(ended):
+            progress.show_instead(None)
+
+    @staticmethod
+    def _kernel_name(compilation: event.Event) -> str | None:
+        dispatcher = compilation.data["dispatcher"]
+        is_ours = dispatcher.py_func.__module__.startswith(__package__) and not isinstance(dispatcher, Callee)
+        return dispatcher.py_func.__name__ if is_ours else None
 
 
 event.register("numba:compile", _CompileNotice())

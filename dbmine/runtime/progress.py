@@ -9,6 +9,14 @@ DELAY = 2.0
 
 Report = Callable[[str, float], None]
 
+_detour: str | None = None
+
+
+def show_instead(step: str | None) -> None:
+    """Have every bar name work that holds up its own, until this is called with None."""
+    global _detour
+    _detour = step
+
 
 def silent(step: str, fraction: float) -> None:
     """The Report that shows nothing."""
@@ -37,7 +45,7 @@ def progress_bar(title: str) -> Iterator[Report]:
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(title, total=1.0)
             while not finished.wait(0.1):
-                bar.update(task, description=f"{title}: {latest[0]}", completed=min(latest[1], 0.999))
+                bar.update(task, description=f"{title}: {_detour or latest[0]}", completed=min(latest[1], 0.999))
 
     painter = threading.Thread(target=draw, daemon=True)
     painter.start()

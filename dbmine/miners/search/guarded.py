@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from dbmine.kernels.compiler import Array
+from dbmine.kernels.compiler import Array, is_uncached
 from dbmine.kernels.extensions import Growth, Shares, Tallies, propose_longer, propose_pairs
 from dbmine.kernels.guard import TOGETHER
 from dbmine.kernels.tidsets import Tidsets
@@ -17,6 +17,7 @@ from dbmine.miners.search.lists import offsets
 from dbmine.miners.search.runner import Budget, Work
 from dbmine.miners.search.strata import NOTHING, numbered
 from dbmine.miners.search.tidsets import entry_count, make_scratch
+from dbmine.runtime import background
 
 
 def make_tallies(tidsets: Tidsets, strata: int) -> Tallies:
@@ -77,7 +78,9 @@ class GuardedSearch:
         floors = int(joint_floor), int(side_floor), self.max_consequent, int(live.max(initial=-1)) + 1
         return Growth(tidsets, self._shares, guard.restated, scope.sign, level, float(scope.bar), is_last, *floors)
 
-    def _propose(self, growth: Growth, parents: Listed | None, length: int) -> Array:
+    def propose(self, scope: Scope, parents: Listed | None, length: int) -> Array:
+        """The rules of this length that could pass: pairs, or else those one item longer than a parent."""
+        growth = self._growth(scope, length)
         if parents is None:
             search, tasks, entries = partial(propose_pairs, growth), growth.live, entry_count(growth.tidsets)
         else:
@@ -96,14 +99,16 @@ class GuardedSearch:
     def by_length(self, scope: Scope, worth_growing: Callable[[Listed], Array] | None = None) -> Iterator[Listed]:
         """Each length's rules. `worth_growing` is asked about them once the caller has seen them."""
         guard, parents = self.guard, None
+        roles = guard.tidsets.roles if scope.roles is None else scope.roles
+        if guard.runner.threads > 1 and is_uncached(propose_longer):
+            background.run_once("dbmine.miners.search.warmup")
         for length in range(2, len(guard.levels)):
-            growth = self._growth(scope, length)
-            genes = self._propose(growth, parents, length)
-            evidence = guard.evidence(genes, scope.sign, scope.bar if growth.is_last else 0.0)
+            genes = self.propose(scope, parents, length)
+            evidence = guard.evidence(genes, scope.sign, scope.bar if length == len(guard.levels) - 1 else 0.0)
             rules = Listed.counted(
                 guard.tidsets, genes[evidence > 0], guard.runner, scope.sign * evidence[evidence > 0]
             )
-            rules = rules.both_ways(growth.tidsets.roles) if length == 2 else rules
+            rules = rules.both_ways(roles) if length == 2 else rules
             yield rules
             parents = rules[worth_growing(rules)] if worth_growing else rules
             if not len(parents):
