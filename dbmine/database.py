@@ -110,7 +110,7 @@ class Database:
         answers = []
         for number, question in enumerate(query.minings):
             try:
-                with self._listening(query.sql, lenient=True, mines=True) as listener:
+                with self._listening(query.sql, lenient=True, mines=not question.shape) as listener:
                     answers.append(prefetch(self.connection, question, listener, self._cache))
             except Unbound:
                 # It may use a column of the query around it. If the whole fails too, the first complaint stands.

@@ -141,8 +141,8 @@ def test_a_commit_from_another_thread_is_never_missed(db, scans, monkeypatch):
 
 @pytest.fixture
 def fetches(monkeypatch):
-    seen, fetch = [], prefetch._fetch_holders
-    monkeypatch.setattr(prefetch, "_fetch_holders", lambda *arguments: seen.append(1) or fetch(*arguments))
+    seen, fetch = [], prefetch._fetch
+    monkeypatch.setattr(prefetch, "_fetch", lambda *arguments: seen.append(1) or fetch(*arguments))
     return seen
 
 

@@ -2,24 +2,13 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dbmine.miners.search.lists import Lists
+    from dbmine.engine.jobs.loading import LoadedIndex
 
 DEFAULT_BYTES = 1 << 30
-
-
-@dataclass
-class LoadedIndex:
-    holders: "Lists | None" = None  # Each item's baskets.
-    rows: "Lists | None" = None  # Each basket's items, once a question has chosen among the baskets.
-
-    @property
-    def bytes(self) -> int:
-        return sum(lists.starts.nbytes + lists.values.nbytes for lists in (self.holders, self.rows) if lists)
 
 
 @dataclass
@@ -27,19 +16,18 @@ class IndexCache:
     """Keys are made from the hash sums of an index's tables, so that no other contents can have the same."""
 
     limit: int = DEFAULT_BYTES
-    _entries: OrderedDict[Hashable, LoadedIndex] = field(default_factory=OrderedDict)
+    _entries: "OrderedDict[str, LoadedIndex]" = field(default_factory=OrderedDict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def find(self, key: Hashable) -> LoadedIndex:
-        """What is kept under the key, or else an empty entry to fill."""
+    def find(self, key: str) -> "LoadedIndex | None":
         with self._lock:
-            return self._entries.get(key) or LoadedIndex()
+            return self._entries.get(key)
 
-    def keep(self, key: Hashable, entry: LoadedIndex) -> None:
+    def keep(self, key: str, entry: "LoadedIndex") -> None:
         """Those used longest ago make way."""
         with self._lock:
             self._entries.pop(key, None)
-            if 0 < entry.bytes <= self.limit:
+            if entry.bytes <= self.limit:
                 self._entries[key] = entry
             while self.bytes > self.limit:
                 self._entries.popitem(last=False)

@@ -13,29 +13,34 @@ import pyarrow as pa
 from dbmine.engine.cache import IndexCache
 from dbmine.engine.jobs import loading, mining
 from dbmine.engine.jobs.inputs import Inputs
+from dbmine.engine.jobs.loading import LoadedIndex
 from dbmine.engine.planner import signed
-from dbmine.engine.plans.gathering import stored_holders
+from dbmine.engine.plans.gathering import ITEM_DETAILS, ITEM_LABELS, ITEM_NAMES, stored_holders, wanted_items
 from dbmine.engine.plans.mining import options_json, plan_question, result_query
 from dbmine.engine.udfs import JOBS
 from dbmine.index.storage import Index
 from dbmine.language.syntax import Question
+from dbmine.miners.options import CONSTRAINTS
 from dbmine.miners.search.runner import Runner
-from dbmine.runtime import session
+from dbmine.runtime import arrow, session
 from dbmine.runtime.listener import Listener
 from dbmine.runtime.session import Connection, Relation
-from dbmine.runtime.sqltext import commas, with_steps
+from dbmine.runtime.sqltext import commas, literal, with_steps
 
 # Items of these types come back from Arrow unchanged, so DuckDB can decode them as it scans.
 _PLAIN_TYPES = ("VARCHAR[]", "BIGINT[]", "INTEGER[]", "SMALLINT[]")
 ROW_GROUP = 122_880
+ITEMS_PER_ROW = 4  # About how many a result has.
 
 
-def _batch(rows: pa.StructArray, names: pa.Array | None) -> pa.RecordBatch:
+def _batch(rows: pa.StructArray, names: pa.Array | None, is_small: bool) -> pa.RecordBatch:
     """With `names`, item numbers become a dictionary's codes. Without, SQL will look them up in a list."""
     columns = (mining.count_from_one(rows) if names is None else rows).flatten()
     for place, column in enumerate(columns):
         if names is not None and mining.is_items(column):
             items = pa.DictionaryArray.from_arrays(column.values, names, safe=False)
+            if is_small:  # DuckDB would read the whole dictionary.
+                items = items.dictionary_decode()
             buffers = column.buffers()[:2]
             columns[place] = pa.Array.from_buffers(
                 pa.list_(items.type), len(column), buffers, 0, column.offset, [items]
@@ -50,30 +55,41 @@ def _row_groups(chunks: list[pa.StructArray], runner: Runner) -> list[pa.StructA
     return runner.map(pa.concat_arrays, groups) if len(chunks) > 1 or len(groups) > 1 else chunks
 
 
+def as_one_list(names: pa.Array) -> pa.Table:
+    return pa.table({"dbmine_names": pa.LargeListArray.from_arrays([0, len(names)], names)})
+
+
 @dataclass(frozen=True)
 class Answer:
-    """A miner's rows. `header` is one row with the lists dbmine_names and, for PER, dbmine_parts."""
+    """A miner's rows, with what turns their numbers into the source's values."""
 
     question: Question
     chunks: list[pa.StructArray]
-    header: Relation
+    names: pa.Array | Relation  # The items; or, if they cannot pass through Arrow, a row with the list dbmine_names.
+    header: Relation  # A row with the PER groups' values, as the list dbmine_parts.
     runner: Runner
 
     def readable(self, connection: Connection, name: str) -> tuple[dict[str, Any], str]:
         """The tables to register, and the query that reads the result from them."""
-        names = None
         if self.chunks:
             chunks = _row_groups(self.chunks, self.runner)
-            # A side that is all ranges has no items, and DuckDB 2.0.0 cannot read empty lists of dictionary codes.
-            if str(self.header.types[0]) in _PLAIN_TYPES and not self.question.miner.joins_bins:
-                names = self.header.to_arrow_table()[0].chunk(0).flatten()
         else:
             nothing = session.relation(connection, f"SELECT []::STRUCT({JOBS[self.question.miner.function].fields})[]")
             chunks = [nothing.to_arrow_table()[0].chunk(0).values]
-        tables = {name: pa.Table.from_batches([_batch(chunk, names) for chunk in chunks])}
-        if self.question.per or names is None:
+        is_arrow = isinstance(self.names, pa.Array)
+        # A side that is all ranges has no items, and DuckDB 2.0.0 cannot read empty lists of dictionary codes.
+        decoded = is_arrow and bool(self.chunks) and not self.question.miner.joins_bins
+        names = self.names if decoded else None
+        is_small = decoded and sum(map(len, chunks)) * ITEMS_PER_ROW < len(self.names)
+        tables = {name: pa.Table.from_batches([_batch(chunk, names, is_small) for chunk in chunks])}
+        sources = [name]
+        if not decoded:
+            tables[f"{name}_names"] = as_one_list(self.names) if is_arrow else self.names
+            sources.append(f"(SELECT dbmine_names FROM {name}_names)")
+        if self.question.per:
             tables[f"{name}_header"] = self.header
-        return tables, result_query(self.question, commas(tables), decoded=names is not None)
+            sources.append(f"(SELECT dbmine_parts FROM {name}_header)")
+        return tables, result_query(self.question, commas(sources), decoded)
 
     def relation(self, connection: Connection) -> Relation:
         tables, query = self.readable(connection, "dbmine_mined")
@@ -83,15 +99,46 @@ class Answer:
             return session.relation(connection, query).materialize()
 
 
-def _fetch_holders(connection: Connection, index: Index, inputs: Inputs) -> pa.Table:
+def item_names(listed: Relation) -> pa.Array | Relation:
+    if str(listed.types[0]) not in _PLAIN_TYPES:
+        return listed
+    return arrow.plain(listed.to_arrow_table()[0].chunk(0).flatten())
+
+
+def _of_items(query: str, index: Index, least: float) -> str:
+    return with_steps({"dbmine_wanted": wanted_items(index["items"], literal(least))}, query)
+
+
+def _fetch(connection: Connection, index: Index, inputs: Inputs, extent: loading.Extent) -> LoadedIndex:
     """As a stream, the bitmaps need not fit in DuckDB's memory limit, as they must to be a UDF's argument."""
-    least = inputs.tables["items"]["count"].to_numpy().min(initial=2**62)
-    return session.table(connection, stored_holders(index, f"(FROM {index['items']} WHERE count >= {least})"))
+    least = inputs.facts["least"]
+    for name, query in {"items": ITEM_DETAILS, "holders": stored_holders(index, "dbmine_wanted")}.items():
+        table = session.table(connection, _of_items(query, index, least))
+        inputs.tables[name] = pa.table({column: arrow.array(table, column) for column in table.column_names})
+    return replace(LoadedIndex.read(inputs, extent), least=least)
+
+
+def _load(
+    connection: Connection, question: Question, inputs: Inputs, kept: LoadedIndex | None, may_abort: bool
+) -> tuple[LoadedIndex, pa.Array | Relation]:
+    """The index and its items' names. Only what the cache has not `kept` is fetched."""
+    extent, loaded = loading.read_state(inputs), kept
+    index = Index(extent.name)
+    if loaded is None or not loaded.least <= inputs.facts["least"]:
+        loaded = _fetch(connection, index, inputs, extent)
+    if loaded.labels is None and question.options.keys() & CONSTRAINTS:
+        ((labels,),) = session.execute(connection, f"SELECT {ITEM_LABELS} FROM {index['items']}")
+        loaded.labels = loading.Labels.read(labels)
+    if loaded.names is not None:
+        return loaded, loaded.names
+    names = item_names(session.materialized(connection, _of_items(ITEM_NAMES, index, loaded.least), may_abort))
+    loaded.names = names if isinstance(names, pa.Array) else None
+    return loaded, names
 
 
 def prefetch(connection: Connection, question: Question, listener: Listener, cache: IndexCache) -> Answer:
     options = f"SELECT {options_json({'snapshot': 'false'} | question.options)} AS options"
-    index, key = None if question.shape else question.source.name, None
+    index, key, loaded = None if question.shape else question.source.name, None, None
     plan = plan_question(question, listener.may_skip.get(index or (), frozenset()), ahead=True)
     gather = with_steps({"dbmine_options": options}, f"FROM ({signed(plan, listener)})")
     with session.transaction(connection) as is_own:
@@ -100,14 +147,11 @@ def prefetch(connection: Connection, question: Question, listener: Listener, cac
             raise listener.errors[0]
         inputs, listener.inputs = listener.inputs, None
         if index:
-            loading.read_state(inputs)
-            # The commonest items are loaded, so their number says which.
-            contents = inputs.facts["state"]["contents"]
-            key = contents and (contents, len(inputs.tables["items"]))
-            inputs = replace(inputs, loaded=cache.find(key))
-            if inputs.loaded.holders is None:
-                inputs.tables["holders"] = _fetch_holders(connection, Index(index), inputs)
-    chunks = mining.answer(inputs)
-    if key:
-        cache.keep(key, inputs.loaded)
-    return Answer(question, chunks, header, inputs.runner)
+            key = (inputs.facts["state"] or {}).get("contents")
+            loaded, names = _load(connection, question, inputs, cache.find(key) if key else None, is_own)
+        else:
+            names = item_names(header)
+    chunks = mining.answer(inputs, loaded)
+    if key and loaded:
+        cache.keep(key, loaded)
+    return Answer(question, chunks, names, header, inputs.runner)

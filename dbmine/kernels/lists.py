@@ -73,3 +73,14 @@ def join_spans(begins: Array, ends: Array, values: Array, joined: Array) -> None
         for entry in range(len(source)):
             target[entry] = source[entry]
         size += len(source)
+
+
+@kernel
+def keep_marked(starts: Array, values: Array, marks: Array, ends: Array, kept: Array, first: int, last: int) -> None:
+    """Write the values whose bit is set, from each list's own start to its entry in `ends`."""
+    for owner in range(first, last):
+        end = starts[owner]
+        for value in values[end : starts[owner + 1]]:
+            kept[end] = value
+            end += marks[value >> 3] >> (value & 7) & 1
+        ends[owner] = end

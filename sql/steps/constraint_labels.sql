@@ -1,6 +1,6 @@
--- A constraint may name any item, however rare.
+-- The items' labels, if the options hold a constraint.
 (
-    SELECT to_json({'id': list(id), 'item': list(item), 'column': list(column_name)})::VARCHAR
+    SELECT $labels
     FROM $items, dbmine_options
     WHERE coalesce(options ->> 'antecedent', options ->> 'consequent', options ->> 'exclude') IS NOT NULL
 )

@@ -1,12 +1,11 @@
 """What a query gathered for a job."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import pyarrow as pa
 
-from dbmine.engine.cache import LoadedIndex
 from dbmine.miners.search.runner import Runner
 from dbmine.runtime.arrow import table_of
 from dbmine.runtime.listener import Listener
@@ -17,7 +16,6 @@ class Inputs:
     facts: dict[str, Any]  # Small values.
     tables: dict[str, pa.Table]
     listener: Listener
-    loaded: LoadedIndex = field(default_factory=LoadedIndex)  # What earlier questions left, for this one to add to.
 
     @classmethod
     def unpack(cls, facts: pa.StructScalar, tables: pa.StructScalar, listener: Listener) -> Self:

@@ -4,9 +4,10 @@ import json
 import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from dbmine.engine.jobs.inputs import Inputs
@@ -14,12 +15,16 @@ from dbmine.errors import Error
 from dbmine.index import bitmaps, storage
 from dbmine.index.storage import SEGMENT_BITS
 from dbmine.kernels.compiler import Array
-from dbmine.miners.options import Options
+from dbmine.miners.options import CONSTRAINTS, Options
 from dbmine.miners.search.baskets import Baskets, Groups, WideItems, holders_from_entries
-from dbmine.miners.search.constraints import Constraints
+from dbmine.miners.search.constraints import Constraints, ItemNames
 from dbmine.miners.search.lists import Lists, offsets
+from dbmine.miners.search.runner import Runner
 from dbmine.runtime import types
 from dbmine.runtime.arrow import array
+
+BYTES_PER_NAME = 200  # About what an item takes as Python objects.
+SMALL_SLICE = 4  # A slice is small if the index has this many times its baskets.
 
 
 @dataclass(frozen=True)
@@ -93,9 +98,7 @@ def read_holders(inputs: Inputs, places: Array, extent: Extent) -> Lists:
 
 def read_baskets(inputs: Inputs, places: Array, extent: Extent) -> Baskets:
     items = inputs.tables["items"].sort_by("id")
-    if inputs.loaded.holders is None:
-        inputs.loaded.holders = read_holders(inputs, places, extent)
-    baskets = replace(Baskets.of(extent.baskets, inputs.loaded.holders), distinct_items=extent.items)
+    baskets = replace(Baskets.of(extent.baskets, read_holders(inputs, places, extent)), distinct_items=extent.items)
     columns, ancestors = array(items, "column_name"), array(items, "ancestors")
     if columns.null_count < len(columns):
         encoded = columns.dictionary_encode()
@@ -174,23 +177,72 @@ def select(baskets: Baskets, inputs: Inputs, extent: Extent) -> Groups:
     return Groups(replace(baskets, deviations=deviations), Lists(members.starts[::2], members.values), names)
 
 
+class Labels(NamedTuple):
+    """Every item that a constraint may name."""
+
+    names: ItemNames
+    ids: Array
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        labels = json.loads(text, parse_float=Decimal)
+        ids = np.array(labels.get("id") or [], np.intp)
+        return cls(ItemNames(labels.get("item") or [], labels.get("column") or []), ids)
+
+
+@dataclass
+class LoadedIndex:
+    """What does not depend on the question. In the cache, it gains the optional parts as questions need them."""
+
+    baskets: Baskets
+    places: Array  # By item id.
+    least: float = 0  # Items with a lower count are left out.
+    names: pa.Array | None = None  # The items, if their type passes through Arrow unchanged.
+    labels: Labels | None = None
+    rows: Lists | None = None  # Each basket's items.
+    was_sliced: bool = False
+
+    @classmethod
+    def read(cls, inputs: Inputs, extent: Extent) -> Self:
+        places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
+        return cls(read_baskets(inputs, places, extent), places)
+
+    @property
+    def bytes(self) -> int:
+        lists = (lists for lists in (self.baskets.holders, self.baskets.ancestors, self.rows) if lists is not None)
+        objects = (len(self.labels.ids) if self.labels else 0) + (len(self.places) if self.baskets.wide else 0)
+        by_item = self.places.nbytes * 3 + objects * BYTES_PER_NAME + (self.names.nbytes if self.names else 0)
+        return by_item + sum(part.starts.nbytes + part.values.nbytes for part in lists)
+
+    def rows_for(self, chosen: Array, runner: Runner) -> Lists:
+        """Rows for at least these baskets. Making all of them pays only from a second slice on."""
+        if self.rows is None and not self.was_sliced and len(chosen) * SMALL_SLICE < self.baskets.size:
+            self.was_sliced = True
+            return self.baskets.rows_of(chosen, runner)
+        if self.rows is None:
+            self.rows = self.baskets.rows(runner)
+        return self.rows
+
+
 class Loaded(NamedTuple):
     groups: Groups
     constraints: Constraints
     places: Array  # For each item that the constraints know, its number in the baskets; -1 if too rare to be there.
 
 
-def load(inputs: Inputs, options: Options) -> Loaded:
+def load(inputs: Inputs, options: Options, index: LoadedIndex | None) -> Loaded:
+    """`index` stands in for the items and bitmaps, where the query has left them out."""
     extent = read_state(inputs)
-    places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
-    baskets = read_baskets(inputs, places, extent)
-    labels = json.loads(inputs.facts.get("labels", "{}"), parse_float=Decimal)
-    constraints = Constraints(options, labels.get("item") or [], labels.get("column") or [])
-    places = places[labels.get("id") or []]
-    baskets.roles[places[places >= 0]] = constraints.roles[places >= 0]
+    index = index or LoadedIndex.read(inputs, extent)
+    is_constrained = any(getattr(options, name) is not None for name in CONSTRAINTS)
+    labels = (index.labels or Labels.read(inputs.facts["labels"])) if is_constrained else Labels.read("{}")
+    constraints, places = Constraints(options, labels.names), index.places[labels.ids]
+    roles = index.baskets.roles.copy()
+    roles[places[places >= 0]] = constraints.roles[places >= 0]
     if inputs.facts["filter"] is None:  # Under WHERE, a source cannot tell a slip from an item that was filtered out.
         constraints.check_sides()
-    if "selection" in inputs.tables:
-        inputs.loaded.rows = inputs.loaded.rows or baskets.rows(inputs.runner)
-        baskets = replace(baskets, known_rows=inputs.loaded.rows)
-    return Loaded(select(baskets, inputs, extent), constraints, places)
+    groups = select(replace(index.baskets, roles=roles), inputs, extent)
+    if groups.members is not None:
+        rows = index.rows_for(groups.members.values, inputs.runner)
+        groups = replace(groups, whole=replace(groups.whole, known_rows=rows))
+    return Loaded(groups, constraints, places)

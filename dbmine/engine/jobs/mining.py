@@ -1,7 +1,7 @@
 """The job behind every question: load the baskets, and run the miner on each group."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
@@ -13,10 +13,10 @@ from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.errors import Error, TooLarge
 from dbmine.miners import MINERS, Miner
-from dbmine.miners.declaration import Columns
 from dbmine.miners.options import CONSTRAINTS, OPTIONS, Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets, Groups
+from dbmine.miners.search.grouping import in_group, mine_each
 from dbmine.miners.search.itemsets import suggest_support
 from dbmine.miners.search.pooling import can_pool, mine_pooled
 from dbmine.miners.search.runner import Runner
@@ -75,31 +75,6 @@ def _notices(inputs: Inputs, loaded: loading.Loaded, why_empty: Callable[[int], 
     return notices
 
 
-def _parts(miner: Miner, groups: Groups, runner: Runner) -> Iterable[Baskets]:
-    if not miner.compares_groups:
-        return groups.each(runner)
-    if len(groups.names) == 1:
-        only = f"Every basket has {groups.names[0]}" if groups.names[0] else "There is no PER"
-        raise Error(f"{only}, so there is nothing to compare. MINE {miner.keyword} needs PER with two groups or more.")
-    return [groups.together(runner)]
-
-
-def _mine_group(miner: Miner, baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
-    try:
-        return miner.search(baskets, options, runner)
-    except TooLarge as error:
-        raise _in_group(error, baskets) from None
-
-
-def _in_group(error: TooLarge, baskets: Baskets) -> TooLarge:
-    if baskets.group is None:
-        return error
-    return TooLarge(
-        f"At the group {baskets.group}, of {baskets.size:,} baskets: {error} min_support is a share of each"
-        " group, so in a small one it may mean a single basket; min_count sets a floor for all."
-    )
-
-
 def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.StructArray:
     return arrow.rows({"part": columns.get("part", part)} | {name: columns[name] for name in miner.fields})
 
@@ -119,24 +94,26 @@ def _mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner)
 def _mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -> list[pa.StructArray]:
     results: list[pa.StructArray] = []
     room = options.max_results
-    for number, baskets in enumerate(_parts(miner, groups, runner), 1):
-        if miner.needs_support and not options.has_support and options.top_k is None:
-            raise _how_much(miner, groups.whole if baskets.group else baskets, runner)
-        chunks = [as_rows(miner, columns, number) for columns in _mine_group(miner, baskets, options, runner)]
+    if miner.needs_support and not options.has_support and options.top_k is None and groups.names:
+        raise _how_much(miner, groups.whole if groups.names[0] else next(groups.each(runner)), runner)
+    for number, found in enumerate(mine_each(miner, groups, options, runner)):
+        chunks = [as_rows(miner, columns, number + 1) for columns in found]
         if (room := room - sum(map(len, chunks))) < 0:
-            raise _in_group(TooLarge(limits.too_many(options, miner.noun)), baskets)
+            name = None if miner.compares_groups else groups.names[number]
+            size = len(groups.members[number]) if groups.members else groups.whole.size
+            raise in_group(limits.too_many(options, miner.noun), name, size)
         results += filter(len, chunks)
     return results
 
 
-def answer(inputs: Inputs) -> list[pa.StructArray]:
+def answer(inputs: Inputs, index: loading.LoadedIndex | None = None) -> list[pa.StructArray]:
     """The miner's rows, in chunks, with items counted from 0."""
     miner, runner = MINERS[inputs.facts["miner"]], inputs.runner
     given = json.loads(inputs.facts["options"])
     given |= {name: json.loads(given[name], parse_float=Decimal) for name in CONSTRAINTS if given.get(name)}
     options = miner.resolve(given, has_strata="strata" in inputs.tables)
     with progress_bar("Mining") as runner.report:
-        loaded = loading.load(inputs, options)
+        loaded = loading.load(inputs, options, index)
         pooled = (
             _mine_pooled(miner, loaded.groups, options, runner) if can_pool(miner, loaded.groups, options) else None
         )

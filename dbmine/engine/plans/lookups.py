@@ -98,7 +98,10 @@ def plan_index_items(arguments: Arguments) -> Plan:
 def _with_baskets(arguments: Arguments, steps: dict[str, str], columns: str, uses: IndexUse) -> Plan:
     baskets = Index(arguments.name("index"))["baskets"]
     rules = "JOIN dbmine_rules AS rule ON dbmine_rule = found.rule" if columns else ""
-    return Plan(with_steps(steps, template("steps/matches", columns=columns, baskets=baskets, rules=rules)), uses)
+    # One itemset matches no more rows than there are baskets, and those are best held in the join's hash table.
+    streamed = template("steps/streamed") if columns else ""
+    query = template("steps/matches", columns=columns, baskets=baskets, rules=rules, streamed=streamed)
+    return Plan(with_steps(steps, query), uses)
 
 
 def plan_matching_baskets(arguments: Arguments) -> Plan:

@@ -92,43 +92,37 @@ def _gather(question: Question, may_weigh: bool, may_skip: frozenset[str]) -> tu
 
 
 def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = False) -> Plan:
-    """The whole query, given a step dbmine_options. One that runs `ahead` only gathers: see engine.prefetch."""
+    """The whole query, given a step dbmine_options.
+
+    One that runs `ahead` only gathers, and leaves out what the cache may have of an index: see engine.prefetch.
+    """
     miner, may_weigh = question.miner, _may_weigh(question, knows_options=ahead)
     data, selection = _gather(question, may_weigh, may_skip)
     steps = data.steps | selection.steps(data.baskets, question.source.table)
     weighs = str(may_weigh)
     if may_weigh and not (miner.always_weighs or question.given):
-        weighs = template(
-            "steps/is_guarded",
-            default=literal(
-                miner.defaults["significance"] if ahead and "significance" not in question.options else None
-            ),
-        )
+        default = miner.defaults["significance"] if ahead and "significance" not in question.options else None
+        weighs = template("steps/is_guarded", default=literal(default))
     # Rarer items need not be loaded, unless a selection lowers the count that matters or ranges add items up.
-    common = (
-        "" if selection or miner.joins_bins else f", {template('steps/least_count')} WHERE count >= least OR {weighs}"
-    )
-    steps["dbmine_wanted"] = f"SELECT id, item, count, column_name, value, low, ancestors FROM {data.items}{common}"
-    facts = {"miner": literal(question.miner.name), "options": "options", "state": data.state, **selection.facts}
+    least = "0" if selection or miner.joins_bins else template("steps/least_count", weighs=weighs)
+    facts = {"miner": literal(miner.name), "options": "options", "state": data.state, **selection.facts}
     facts["filter"] = literal(question.filter)
-    if not ahead or question.options.keys() & CONSTRAINTS:
-        facts["labels"] = template("steps/constraint_labels", items=data.items)
-    tables = {
-        "items": gathering.ITEM_DETAILS,
-        **selection.tables,
-    }
+    tables = selection.tables
     if may_weigh and (not question.shape or question.shape.customer):
         tables["customers"] = customers(data.baskets, weighs)
-    if question.shape or not ahead:
-        tables["holders"] = data.holders
-    header = f"""(
-        SELECT list(item ORDER BY id ASC) AS dbmine_names, {selection.parts} AS dbmine_parts FROM dbmine_wanted
-    ), dbmine_options"""
+    if ahead and not question.shape:
+        facts["least"], names = least, "NULL"
+    else:
+        steps["dbmine_wanted"] = gathering.wanted_items(data.items, least)
+        tables |= {"items": gathering.ITEM_DETAILS, "holders": data.holders}
+        names = f"({gathering.ITEM_NAMES})"
+        if not ahead or question.options.keys() & CONSTRAINTS:
+            facts["labels"] = template("steps/constraint_labels", labels=gathering.ITEM_LABELS, items=data.items)
     rows = job_rows(
-        "hand_over" if ahead else question.miner.function,
+        "hand_over" if ahead else miner.function,
         facts,
         {name: as_lists(query) for name, query in tables.items()},
-        header,
+        f"(SELECT {names} AS dbmine_names, {selection.parts} AS dbmine_parts), dbmine_options",
     )
     if ahead:
         query = f"SELECT dbmine_names, dbmine_parts, dbmine_found FROM ({rows})"

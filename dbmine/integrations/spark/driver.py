@@ -17,7 +17,7 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from dbmine.engine.jobs.mining import as_rows
-from dbmine.engine.prefetch import Answer
+from dbmine.engine.prefetch import Answer, as_one_list, item_names
 from dbmine.errors import Error, Notice, TooLarge, nearest
 from dbmine.index import storage
 from dbmine.integrations.spark import workers
@@ -29,7 +29,7 @@ from dbmine.language.syntax import Question, Shape
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets
-from dbmine.miners.search.constraints import Constraints
+from dbmine.miners.search.constraints import Constraints, ItemNames
 from dbmine.miners.search.found import Found
 from dbmine.miners.search.guard import least_count, needed_evidence
 from dbmine.miners.search.itemsets import list_tree
@@ -145,7 +145,7 @@ def mine(
         names, counts = table["item"].combine_chunks(), table["count"].to_numpy()
         baskets = Baskets.of(0, Lists.empty(len(names)))
         if options.is_constrained:
-            constraints = Constraints(options, names.to_pylist(), [])
+            constraints = Constraints(options, ItemNames(names.to_pylist()))
             constraints.check_sides()
             for notice in constraints.notices(counts > 0):
                 warnings.warn(notice, Notice, stacklevel=4)
@@ -174,8 +174,8 @@ def mine(
             passing = SparkGuard.of(packed, names, counts, levels).passes(genes_of(rules, np.arange(len(names))))
             found = [rules.take(np.flatnonzero(passing))]
     chunks = [as_rows(question.miner, chunk.named(size)) for chunk in found if len(chunk)]
-    header = connection.from_arrow(pa.table({"dbmine_names": pa.ListArray.from_arrays([0, len(names)], names)}))
-    return Answer(question, chunks, header, runner).relation(connection)
+    listed = connection.from_arrow(as_one_list(names))
+    return Answer(question, chunks, item_names(listed), listed, runner).relation(connection)
 
 
 def _cores(frame: DataFrame) -> int:

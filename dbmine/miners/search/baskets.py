@@ -52,13 +52,35 @@ class Baskets:
         """Each basket's items."""
         return self.known_rows or self.holders.invert(np.arange(len(self.holders)), self.size, runner)
 
+    def rows_of(self, chosen: Array, runner: Runner) -> Lists:
+        """Like `rows`, but empty for every basket that is not among the chosen."""
+        return replace(self, holders=self.holders.among(chosen, self.size, runner), known_rows=None).rows(runner)
+
     def subset(self, members: Array, rows: Lists, runner: Runner) -> Self:
         """Some baskets as if they were all the data, numbered in the order given."""
         holders = rows.invert(members, len(self.holders), runner)
+        return replace(self._by_basket(members), holders=holders, distinct_items=int(np.count_nonzero(holders.sizes)))
+
+    def _by_basket(self, members: Array) -> Self:
         by_basket = {name: getattr(self, name) for name in ("strata", "customers", "deviations", "groups")}
         sliced = {name: values[members] for name, values in by_basket.items() if values is not None}
-        present = int(np.count_nonzero(holders.sizes))
-        return replace(self, size=len(members), holders=holders, distinct_items=present, known_rows=None, **sliced)
+        return replace(self, size=len(members), known_rows=None, **sliced)
+
+    def narrow_subset(self, members: Array, rows: Lists, runner: Runner) -> tuple[Self, Array | None]:
+        """A subset that knows only its own items, so that its cost does not follow the catalogue; and their numbers.
+
+        Those are None where every item has stayed, because the subset is large or its items refer to each other.
+        """
+        entries = int((rows.starts[1:][members] - rows.starts[:-1][members]).sum())
+        if self.wide or len(self.ancestors.values) or not 0 < entries < len(self.holders):
+            return self.subset(members, rows, runner), None
+        own = rows.take(members)
+        items, numbers = np.unique(own.values, return_inverse=True)
+        bare = Lists.empty(len(items))
+        narrow = replace(
+            self._by_basket(members), holders=Lists.group(numbers, own.owners, len(items)), distinct_items=len(items)
+        )
+        return replace(narrow, roles=self.roles[items], columns=self.columns[items], ancestors=bare), items
 
 
 @dataclass(frozen=True)

@@ -28,11 +28,11 @@ def _spelling(item: Any) -> str:
     return json.dumps(item) if isinstance(item, bool | None) else str(item)
 
 
-class Constraints:
-    """The items that each name in the options stands for: itself, a wide table's column, or a range's bins."""
+class ItemNames:
+    """The items that a name stands for: itself, a wide table's column, or a range's bins."""
 
-    def __init__(self, options: Options, items: Sequence[Any], columns: Sequence[str | None]) -> None:
-        self._items, self.size = items, len(items)
+    def __init__(self, items: Sequence[Any], columns: Sequence[str | None] = ()) -> None:
+        self.items = items
         self._by_item = {item if isinstance(item, str) else _spelling(item): place for place, item in enumerate(items)}
         for place, item in enumerate(items if items and isinstance(items[0], Decimal) else ()):
             # JSON writes a FLOAT with a DOUBLE's digits.
@@ -42,19 +42,29 @@ class Constraints:
         for place, column in enumerate(columns):
             if column is not None:
                 self._by_column.setdefault(column.lower(), []).append(place)
-        given = {option: getattr(options, option) for option in CONSTRAINTS}
-        self.named = {
-            option: {text: self._places(text) for text in map(_spelling, names)}
-            for option, names in given.items()
-            if names is not None
-        }
 
-    def _places(self, text: str) -> list[int]:
+    def places(self, text: str) -> list[int]:
         if text in self._by_item:
             return [self._by_item[text]]
         if self._by_column and re.fullmatch(RANGE_PATTERN, text):
-            return Intervals(self._items).exactly_within(text)
+            return Intervals(self.items).exactly_within(text)
         return self._by_column.get(text.lower(), [])
+
+    def hint(self, text: str) -> str:
+        return "" if self.places(text) else nearest(text, [*self._by_item, *self._by_column], close=True)
+
+
+class Constraints:
+    """The items that each of a question's constraints names."""
+
+    def __init__(self, options: Options, known: ItemNames) -> None:
+        self._known, self.size = known, len(known.items)
+        given = {option: getattr(options, option) for option in CONSTRAINTS}
+        self.named = {
+            option: {text: known.places(text) for text in map(_spelling, names)}
+            for option, names in given.items()
+            if names is not None
+        }
 
     def chosen(self, option: str) -> Array:
         flags = np.zeros(self.size, bool)
@@ -72,12 +82,10 @@ class Constraints:
         return roles
 
     def _absent(self, option: str, names: list[str]) -> str:
-        shown = ", ".join(map(repr, names[:MOST_SHOWN])) + f" and {len(names) - MOST_SHOWN:,} more" * (
-            len(names) > MOST_SHOWN
-        )
-        is_unknown = not self._places(names[0])
-        hint = nearest(names[0], [*self._by_item, *self._by_column], close=True) if is_unknown else ""
-        return f"{option} names {shown}, which no basket holds.{hint}"
+        shown = ", ".join(map(repr, names[:MOST_SHOWN]))
+        if len(names) > MOST_SHOWN:
+            shown += f" and {len(names) - MOST_SHOWN:,} more"
+        return f"{option} names {shown}, which no basket holds.{self._known.hint(names[0])}"
 
     def check_sides(self) -> None:
         for option in SIDES:

@@ -1,6 +1,7 @@
 """Lists of integers in two flat arrays: baskets per item, items per basket, items per rule."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -62,6 +63,16 @@ class Lists:
         values = np.empty(starts[-1], np.uint32)
         kernels.join_spans(begins, ends, self.values.view(np.uint32), values)
         return Lists(starts, values.view(self.values.dtype))
+
+    def among(self, kept: Array, width: int, runner: Runner) -> "Lists":
+        """The lists with only the values in `kept`. All are below `width`."""
+        flags = np.zeros(width, bool)
+        flags[kept] = True
+        marks = np.packbits(flags, bitorder="little")  # As bits, they stay in cache.
+        ends, values = np.empty(len(self), np.int64), np.empty_like(self.values)
+        keep = partial(kernels.keep_marked, self.starts, self.values, marks, ends, values)
+        runner.each(lambda: keep, len(self), len(values))
+        return Lists(self.starts, values).spans(self.starts[:-1], ends)
 
     def padded(self, filler: int) -> Array:
         """A matrix with a row per list."""

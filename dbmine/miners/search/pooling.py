@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from dbmine.kernels.compiler import Array
 from dbmine.miners.declaration import ITEMS, Columns, Miner
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets, Groups
+from dbmine.miners.search.grouping import renumbered
 from dbmine.miners.search.lists import Lists
 from dbmine.miners.search.runner import Runner
 
@@ -31,7 +31,8 @@ def can_pool(miner: Miner, groups: Groups, options: Options) -> bool:
 def _pool(whole: Baskets, members: Lists, floor: int, runner: Runner) -> tuple[Baskets, Array, Array]:
     """The groups' baskets as one; and for each of its items, the place of its group and the item that it copies."""
     rows = whole.rows(runner).take(members.values)
-    baskets, keys = rows.owners, members.owners.astype(np.int64)[rows.owners] << 32 | rows.values
+    baskets = rows.owners
+    keys = members.owners.astype(np.int64)[baskets] << 32 | rows.values
     order = np.argsort(keys, kind="stable")
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     ends = np.append(firsts, len(keys))[1:]
@@ -52,8 +53,7 @@ def mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) 
         for numbers in np.split(alike, np.flatnonzero(np.diff(np.cumsum(sizes[alike]) // POOL_BASKETS)) + 1):
             baskets, places, items = _pool(groups.whole, groups.members.take(numbers), floor, runner)
             for columns in miner.search(baskets, replace(options, min_support=None, min_count=floor), runner):
-                lists = {side: (columns[side].offsets.to_numpy(), columns[side].values.to_numpy()) for side in sides}
-                starts, values = lists[sides[0]]
-                parts = numbers[places[values[starts[:-1]]]]
-                named = {side: pa.ListArray.from_arrays(own, items[copies]) for side, (own, copies) in lists.items()}
+                first = columns[sides[0]]
+                parts = numbers[places[first.values.to_numpy()[first.offsets.to_numpy()[:-1]]]]
+                named = {side: renumbered(columns[side], items) for side in sides}
                 yield columns | named | {"part": (parts + 1).astype(np.int32), "baskets": sizes[parts].astype(np.int32)}

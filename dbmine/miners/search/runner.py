@@ -86,6 +86,16 @@ class Runner:
         """Its threads end with the runner."""
         return ThreadPoolExecutor(self.threads, "dbmine")
 
+    @cached_property
+    def _branch_pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads, "dbmine")
+
+    def branch(self) -> "Runner":
+        """A runner with one thread and its own notices, for work that `map` runs beside other such work."""
+        branch = Runner(_signals=self._signals)
+        branch._pool = self._branch_pool
+        return branch
+
     def map(self, work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         """For work that is soon done, and needs no watching."""
         return list((map if len(parts) < 2 else self._pool.map)(work, parts))
