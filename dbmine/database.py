@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import duckdb
@@ -16,7 +17,7 @@ from dbmine.errors import Error, Notice, Unbound
 from dbmine.index.commands import run_command
 from dbmine.index.freshness import Freshness
 from dbmine.language.script import Parameters, Query, split_script
-from dbmine.language.syntax import Question
+from dbmine.language.syntax import CreateIndex, Question, Source
 from dbmine.runtime import interrupts, origins, session
 from dbmine.runtime.listener import Listener, listening
 from dbmine.runtime.session import Connection, Relation
@@ -29,20 +30,12 @@ _MAKES_MACRO = re.compile(rf"(?is)\s*CREATE\b[^(]*\b(MACRO|FUNCTION)\b[^(]*\b({'
 class Database:
     """Made by `dbmine.connect`. Like a DuckDB connection, it serves one thread at a time; see `cursor`."""
 
-    def __init__(self, connection: Connection, owned: bool, cache_bytes: int, is_new: bool = False) -> None:
+    def __init__(self, connection: Connection, owned: bool, cache: IndexCache, freshness: Freshness | None) -> None:
         self.connection = connection
-        self._owned = owned
-        self._cache = IndexCache(cache_bytes)
-        self._freshness = Freshness.of(connection) if owned and not is_new else None
-        self._registered_for_good = False
+        self._owned, self._cache, self._freshness = owned, cache, freshness
+        self._registered_for_good = not session.in_transaction(connection)  # A ROLLBACK would undo it.
         self._notices: list[str] = []
         self._state: dict[str, Any] = {}
-        self._register(is_new)
-
-    def _register(self, is_new: bool) -> None:
-        """A new database or cursor has no macro of the user's to look for."""
-        (create_functions if is_new else register)(self.connection)
-        self._registered_for_good = not session.in_transaction(self.connection)  # A ROLLBACK would undo it.
 
     def sql(self, query: str, params: Parameters = None) -> Relation:
         """Run DuckDB SQL and dbmine statements, and return the last one's result.
@@ -53,7 +46,8 @@ class Database:
         with self._reporting():
             for statement in split_script(query, params, self.connection):
                 if not self._registered_for_good and not session.is_aborted(self.connection):
-                    self._register(is_new=True)
+                    create_functions(self.connection)
+                    self._registered_for_good = not session.in_transaction(self.connection)
                 if isinstance(statement, Query):
                     result = self._run(statement)
                     if len(statement.minings) == 1 and result is not None:
@@ -66,10 +60,17 @@ class Database:
                     result = run_command(self.connection, statement)
         return result  # type: ignore[return-value]
 
-    def _ask(self, question: Question) -> tuple[Relation, dict[str, Any]]:
-        """For the command line: the answer to a question that is no statement, and the size of what was read."""
+    def _ask(self, question: Question, through_index: bool) -> tuple[Relation, dict[str, Any]]:
+        """For the command line: the answer to a question on a source, and the size of what was read."""
+        skipped = {}
         with self._reporting():
-            return self._run(Query("", only_reads=True, minings=(question,), around=("", ""))), self._state
+            if through_index and question.shape:
+                index = CreateIndex(("dbmine_file",), question.source, question.shape, None, True, True, False)
+                skipped = run_command(self.connection, index).select("skipped_rows").to_dicts()[0]
+                options = question.options | {"snapshot": "true"}
+                question = replace(question, source=Source(quote(*index.name), index.name), shape=None, options=options)
+            result = self._run(Query("", only_reads=True, minings=(question,), around=("", "")))
+        return result, self._state | skipped
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -160,10 +161,9 @@ class Database:
 
     def cursor(self) -> "Database":
         """Another connection to the same database, for another thread."""
-        other = Database(self.connection.cursor(), owned=True, cache_bytes=0, is_new=True)
-        other._cache = self._cache
-        other._freshness = self._freshness and Freshness(self._freshness.path, self._freshness.database)
-        return other
+        create_functions(cursor := self.connection.cursor())
+        freshness = self._freshness and Freshness(self._freshness.path, self._freshness.database)
+        return Database(cursor, owned=True, cache=self._cache, freshness=freshness)
 
     def close(self) -> None:
         """Close the connection, unless it was passed to `connect`."""
@@ -193,9 +193,13 @@ def connect(
             raise Error(f"connect takes a path or a DuckDB connection, not {type(database).__name__}.")
         if read_only or config:
             raise Error("read_only and config apply when dbmine opens the database, not to an existing connection.")
-        return Database(database, owned=False, cache_bytes=cache_bytes)
+        register(database)
+        return Database(database, owned=False, cache=IndexCache(cache_bytes), freshness=None)
     try:
         connection = duckdb.connect(os.fspath(database), read_only=read_only, config=config or {})
-        return Database(connection, owned=True, cache_bytes=cache_bytes, is_new=database == ":memory:")
+        is_new = database == ":memory:"  # It has no file to watch, and no macro of the user's to look for.
+        (create_functions if is_new else register)(connection)
+        freshness = None if is_new else Freshness.of(connection)
+        return Database(connection, owned=True, cache=IndexCache(cache_bytes), freshness=freshness)
     except duckdb.Error as error:
         raise Error(str(error)) from error

@@ -96,13 +96,12 @@ def mine(
     """Mine a file. With no options, show its findings: the strongest real associations."""
     from dbmine.cli import display, mining
     from dbmine.cli.files import layouts, reading, spelling
+    from dbmine.engine.plans.mining import result_names
     from dbmine.export import writers
-    from dbmine.sources import textfiles
+    from dbmine.sources.separators import check_separator
 
-    asks_for_rules = any(given[name] for name in ("min_support", "min_count", "rank_by")) or given["significance"] in (
-        "none",
-        "null",
-    )
+    is_unguarded = given["significance"] in ("none", "null")
+    asks_for_rules = is_unguarded or any(given[name] for name in ("min_support", "min_count", "rank_by"))
     chosen = MINERS[
         "context" if context and miner in (None, "rules") else miner or ("rules" if asks_for_rules else "findings")
     ]
@@ -127,16 +126,18 @@ def mine(
             layout, item=item, customer=customer, bins=_bins(bins), list_separator=list_separator, **names
         )
         writers.check_output(output, file)
-        is_guarded_away = mining.mine_file(
+        if output:
+            writers.check_columns(output, result_names(chosen), has_groups=bool(per))
+        request = mining.Request(
             file,
-            reading.Format(textfiles.check_separator(separator), encoding, skip, header, ragged, sheet),
+            reading.Format(check_separator(separator), encoding, skip, header, ragged, sheet),
             laid_out,
             spelling.ValueFormat(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
             question,
-            output,
-            title,
+            _command([]).replace(shlex.quote(str(file)), shlex.quote(file.name)),
         )
-        if is_guarded_away and chosen.name != "differences":
+        is_guarded_away = mining.mine_file(request, output, title)
+        if is_guarded_away and not chosen.compares_groups:
             miner_flags = ["--miner", "rules"] * (chosen.name == "findings")
             untested = _command([*miner_flags, "--significance", "none"], without=("--given", "--max-per-item"))
             display.note(f"To list the rules untested:\n    {untested}")

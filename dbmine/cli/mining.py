@@ -1,10 +1,9 @@
 """The steps of `dbmine mine`: load the file, ask the question and present the result."""
 
-import shlex
-import sys
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from dbmine.cli import display
@@ -25,6 +24,7 @@ from dbmine.runtime.session import Relation
 from dbmine.runtime.sqltext import commas, literal, quote
 
 DEFAULT_TOP = 20
+HEAD_ROWS = 500_000  # A file with more is judged by these, and read as a stream if it can be.
 
 
 def make_question(miner: Miner, options: dict[str, Any], clauses: dict[str, Any]) -> Question:
@@ -55,12 +55,12 @@ def _type_text(db: Database, layout: Layout, question: Question, spelling: Value
     type_columns(db, computed, itemised, spelling)
 
 
-def _columns(names: list[str]) -> tuple[Expression, ...]:
-    return tuple(map(Expression.of_column, names))
+def _columns(db: Database, groups: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    return tuple(Expression.of_column(layouts.find_column(db, group.name)) for group in groups)
 
 
-def _answer(db: Database, question: Question) -> tuple[Relation, dict[str, Any]]:
-    result, size = db._ask(question)
+def _answer(db: Database, question: Question, through_index: bool) -> tuple[Relation, dict[str, Any]]:
+    result, size = db._ask(question, through_index)
     if "rank_by" not in question.miner.defaults or question.options.get("top_k", "NULL") != "NULL":
         return result, size  # It is in order already.
     sides = [name for name in ("items", "antecedent", "consequent") if name in result.columns]
@@ -76,7 +76,8 @@ def _present(result: Relation, question: Question, output: Path | None, title: s
             f"The top {DEFAULT_TOP} {noun} by {_measure(question)}{each}. For others, see --top-k and --min-support."
         )
     if question.miner.name == "findings" and size and "top_k" not in question.options:
-        display.note(f"At most {DEFAULT_TOP} findings, by evidence. For all that pass the guard, add --top-k none.")
+        most = question.miner.defaults["top_k"]
+        display.note(f"At most {most} findings, by evidence. For all that pass the guard, add --top-k none.")
     if output:
         writers.write(result, output, title)
         display.note(f"Wrote {size:,} {noun} to {output}.")
@@ -86,35 +87,61 @@ def _present(result: Relation, question: Question, output: Path | None, title: s
         display.note(f"No {noun} meet these thresholds.")
 
 
-def mine_file(
-    file: Path,
-    how: reading.Format,
-    given: Layout,
-    spelling: ValueFormat,
-    question: Question,
-    output: Path | None,
-    title: str | None,
-) -> bool:
+@dataclass(frozen=True)
+class Request:
+    """What the flags say about a file."""
+
+    file: Path
+    format: reading.Format
+    layout: Layout
+    spelling: ValueFormat
+    question: Question
+    command: str  # For a report to show.
+
+
+def _load(db: Database, query: str, given: Layout, question: Question) -> tuple[Layout, bool]:
+    """Make the table `input`, or a view if the file is to stream into an index; and say whether it is."""
+
+    def settled(rows: str) -> Layout:
+        db.sql(f"CREATE OR REPLACE TEMP TABLE {reading.TABLE} AS {rows}")
+        groups = [layouts.find_column(db, group.name) for group in (*question.per, *question.given)]
+        return layouts.settle(db, given, [*groups, *_context_columns(db, question)])
+
+    layout = settled(f"FROM ({query}) LIMIT {HEAD_ROWS}")
+    if len(db.sql(f"FROM {reading.TABLE}")) < HEAD_ROWS:
+        return layout, False
+    if layout.kind in ("wide", "flags") or question.filter or question.per or question.given or question.context:
+        return settled(query), False
+    db.sql(f"DROP TABLE {reading.TABLE}; CREATE TEMP VIEW {reading.TABLE} AS {query}")
+    return layout, True
+
+
+def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
     """Return whether the guard left the result empty."""
-    with connect(config={"temp_directory": str(reading.spill_folder())}) as db:
-        loaded = reading.load(db, file, how)
-        per, strata = (
-            [layouts.find_column(db, group.name) for group in groups] for groups in (question.per, question.given)
-        )
-        layout = layouts.settle(db, given, [*per, *strata, *_context_columns(db, question)])
-        if loaded.is_text:
-            _type_text(db, layout, question, replace(spelling, separator=loaded.separator))
-        sample = summary.sample_basket(db, layout, loaded.separator)
+    file, question = request.file, request.question
+    # DuckDB would spill into the working directory, which may be read-only.
+    with TemporaryDirectory(prefix="dbmine-") as folder, connect(config={"temp_directory": f"{folder}/spill"}) as db:
+        try:
+            read = reading.read(db, file, request.format, Path(folder))
+            layout, is_streamed = _load(db, read.query, request.layout, question)
+        except OSError as error:
+            raise Error(f"Cannot read {file}: {error.strerror}.") from None
+        except Error as error:
+            if not error.__cause__:
+                raise
+            raise Error(f"Cannot read {file.name}: {str(error).splitlines()[0]}") from None
+        if read.separator:
+            _type_text(db, layout, question, replace(request.spelling, separator=read.separator))
+        sample = summary.sample_basket(db, layout, read.separator)
         display.note(f"Read {file.name} as {summary.describe(layout)}.")
-        if loaded.passed_over:
-            display.note(f"Passed over {commas(loaded.passed_over)}.")
+        if read.passed_over:
+            display.note(f"Passed over {commas(read.passed_over)}.")
+        options = question.options | ({"top_k": str(DEFAULT_TOP)} if _takes_default_top(question) else {})
+        per, given = _columns(db, question.per), _columns(db, question.given)
+        asked = replace(question, shape=layouts.shape(db, layout), per=per, given=given, options=options)
         with warnings.catch_warnings(record=True, action="always", category=Notice) as caught:
-            shape = layouts.shape(db, layout)
-            options = question.options | ({"top_k": str(DEFAULT_TOP)} if _takes_default_top(question) else {})
-            asked = replace(question, shape=shape, per=_columns(per), given=_columns(strata), options=options)
-            result, size = _answer(db, asked)
-        command = shlex.join(["dbmine", *(file.name if Path(word) == file else word for word in sys.argv[1:])])
-        origins.record(result, asked.origin(command)._replace(source=file.name))
+            result, size = _answer(db, asked, through_index=is_streamed)
+        origins.record(result, asked.origin(request.command)._replace(source=file.name))
         notices = [str(notice.message) for notice in caught]
         if not size["baskets"]:
             raise Error(in_flag_terms(notices[-1]))

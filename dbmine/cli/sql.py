@@ -22,7 +22,6 @@ def sql(
     from dbmine import connect
     from dbmine.cli import shell
     from dbmine.export import writers
-    from dbmine.sources import textfiles
 
     if database.lower().endswith(".sql"):
         raise Error(f"The database comes before the script, as in: dbmine sql :memory: {database}")
@@ -31,7 +30,10 @@ def sql(
     writers.check_output(output, script, Path(database))
     if command is None and (script or not sys.stdin.isatty()):
         content = script.read_bytes() if script else sys.stdin.buffer.read()
-        command = textfiles.decode(content, str(script or "The input"), "utf-8", "")
+        try:
+            command = content.decode("utf-8-sig")
+        except UnicodeError:
+            raise Error(f"{script or 'The input'} is not UTF-8 text. Save it as that.") from None
     if command is None and output:
         raise Error("--output needs statements, from -c or a script.")
     with connect(database, read_only=read_only) as db:

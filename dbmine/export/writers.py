@@ -1,7 +1,6 @@
 """Results as CSV, Parquet, JSON, PMML or a report."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -9,6 +8,7 @@ import duckdb
 from dbmine.engine.plans.wording import Wording
 from dbmine.errors import Error
 from dbmine.export.outputs import replacing
+from dbmine.export.report import DEFAULT_TITLE, report
 from dbmine.runtime.session import Relation
 from dbmine.runtime.sqltext import commas, literal, quote
 
@@ -56,38 +56,43 @@ def _write_pmml(result: Relation, path: Path) -> None:
     write_pmml(result, path)
 
 
-def _write_report(result: Relation, path: Path, title: str | None = None) -> None:
-    from dbmine.export.report import report
-
-    report(result, path, title=title or "Association rules")
-
-
 WRITERS: dict[str, Callable[[Relation, Path], None]] = {
     ".csv": write_csv,
     ".parquet": lambda result, path: result.to_parquet(str(path)),
     ".json": _write_json,
     ".pmml": _write_pmml,
     ".xml": _write_pmml,
-    ".html": _write_report,
 }
+PAGE = ".html"
 
 
 def check_output(path: Path | None, *inputs: Path | None) -> None:
     """Refuse before the work is done."""
     if path is None:
         return
-    if path.suffix.lower() not in WRITERS:
-        raise Error(f"Cannot tell what to write to {path}. End its name with one of {commas(WRITERS)}.")
+    if path.suffix.lower() not in (*WRITERS, PAGE):
+        raise Error(f"Cannot tell what to write to {path}. End its name with one of {commas([*WRITERS, PAGE])}.")
     if not path.resolve().parent.is_dir():
         raise Error(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if path.exists() and any(source and source.exists() and path.samefile(source) for source in inputs):
         raise Error(f"{path} is the input. Choose another name for the output.")
 
 
+def check_columns(path: Path, columns: list[str], has_groups: bool) -> None:
+    """Likewise, for a result that will have these columns."""
+    if path.suffix.lower() == PAGE and not {"antecedent", "confidence"} <= set(columns):
+        raise Error("A report draws rules, and not itemsets or differences. Write CSV, Parquet or JSON.")
+    if WRITERS.get(path.suffix.lower()) is _write_pmml and has_groups:
+        raise Error("A PMML model has one set of baskets and no groups. Mine one group, or write CSV, Parquet or JSON.")
+
+
 def write(result: Relation, path: Path, title: str | None = None) -> None:
-    with replacing(path) as draft:
-        try:
-            writer = WRITERS[path.suffix.lower()]
-            (partial(_write_report, title=title) if writer is _write_report else writer)(result, draft)
-        except duckdb.Error as error:
-            raise Error(f"Cannot write {path}: {error}") from None
+    """Only a page has a title."""
+    try:
+        if path.suffix.lower() == PAGE:
+            report(result, path, title=title or DEFAULT_TITLE)
+            return
+        with replacing(path) as draft:
+            WRITERS[path.suffix.lower()](result, draft)
+    except duckdb.Error as error:
+        raise Error(f"Cannot write {path}: {error}") from None

@@ -7,7 +7,7 @@ from dbmine.index import definition, storage
 from dbmine.index.catalog import TEMP, Entry, Places, drop_parts
 from dbmine.index.definition import Contents, Recipe, Segment
 from dbmine.index.fingerprints import Totals, fingerprint
-from dbmine.index.passes import KeysOverflow
+from dbmine.index.passes import PassOverflow
 from dbmine.index.pinning import pin
 from dbmine.index.segments import Draft, add_segments
 from dbmine.index.staging import Stage, staging
@@ -74,11 +74,11 @@ def draft_all(stage: Stage) -> tuple[Contents, Draft]:
     """Read the source once: straight into segments if one look at each row is enough, and otherwise into a copy."""
     source_rows, rows, draft = stage.source_rows, stage.source, Draft()
     one_look = stage.streamed and source_rows.shape.kind == "ITEM" and not source_rows.kept
-    size = session.known_rows(stage.connection, f"FROM {rows}") if one_look else None
+    size = session.likely_rows(stage.connection, f"FROM {rows}") if one_look else None
     bins, is_read = "", False
     if size is not None and size <= stage.pass_cells:
         stage.cells = size
-        with suppress(KeysOverflow):
+        with suppress(PassOverflow):
             add_segments(stage, rows, draft, passes=1)
             is_read = True
     if not is_read:

@@ -32,8 +32,8 @@ BATCH_LISTS = 1 << 13
 _ALL_KEYS = "dbmine_all_keys"
 
 
-class KeysOverflow(Exception):
-    """The keys of a source that was read straight in outgrew the memory for one pass."""
+class PassOverflow(Exception):
+    """A source that was read straight in outgrew the memory for one pass."""
 
 
 class Pass(NamedTuple):
@@ -158,19 +158,20 @@ class _Scan:
         self._add_up(groups, batch["dbmine_hash"])
         self.entries.add(baskets[items[1]], items[0])
 
-    def run(self, batches: Iterable[pa.RecordBatch], stage: Stage, key_budget: float) -> None:
+    def run(self, batches: Iterable[pa.RecordBatch], stage: Stage, most_cells: float) -> None:
         """While the pool numbers a batch, this thread records the one before and fetches the next."""
         with ThreadPoolExecutor(min(stage.threads, 2), "dbmine") as pool:
             waiting: list[tuple[pa.RecordBatch, Future[Any], Future[Any]]] = []
             for batch in chain(map(self.with_keys, batches), [None]):
                 numbered = [(earlier, baskets.result(), items.result()) for earlier, baskets, items in waiting]
-                if storage.KEY_COPIES * self.baskets.bytes + storage.BYTES_PER_KEY * self.baskets.count > key_budget:
-                    raise KeysOverflow
+                key_bytes = storage.KEY_COPIES * self.baskets.bytes + storage.BYTES_PER_KEY * self.baskets.count
                 if batch is not None:
                     waiting = [(batch, pool.submit(self.number_baskets, batch), pool.submit(self.number_items, batch))]
                 for parts in numbered:
                     self.record(*parts)
                     stage.advance(self.entries.count)
+                if max(self.entries.count, key_bytes // storage.BYTES_PER_CELL) > most_cells:
+                    raise PassOverflow
 
 
 def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
@@ -184,8 +185,8 @@ def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     columns += cells.select if cells else ["dbmine_value"]
     size = cells.batch_rows if cells else BATCH_LISTS if source_rows.shape.kind == "ITEMS" else BATCH_ROWS
     with session.batches(stage.connection, f"SELECT {commas(columns)} FROM {rows}", size) as batches:
-        # The keys of a staged copy have been measured already.
-        scan.run(batches, stage, stage.pass_cells * storage.BYTES_PER_CELL if rows == stage.source else math.inf)
+        # A staged copy has been measured already.
+        scan.run(batches, stage, stage.pass_cells if rows == stage.source else math.inf)
     keys = pa.Table.from_batches(scan.baskets.firsts)
     stage.register("dbmine_keys", keys.append_column("dbmine_position", [np.arange(len(keys), dtype=np.int32)]))
     typed_keys = commas(f"{key}::{stage.streamed[key]} AS {key}" for key in source_rows.keys)

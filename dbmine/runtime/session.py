@@ -12,7 +12,7 @@ from dbmine.runtime.sqltext import literal
 Connection = duckdb.DuckDBPyConnection
 Relation = duckdb.DuckDBPyRelation
 
-_SIZED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET", "PANDAS_SCAN", "PYTHON_ARROW_SCAN", "RANGE"}
+_SIZED_SCANS = {"SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET", "PANDAS_SCAN", "PYTHON_ARROW_SCAN", "RANGE", "READ_CSV"}
 _SIZED_STEPS = _SIZED_SCANS | {"PROJECTION", "FILTER", "UNION"}
 
 
@@ -54,10 +54,10 @@ def batches(connection: Connection, sql: str, rows: int) -> Iterator[Iterator[An
         yield read(reader)
 
 
-def known_rows(connection: Connection, sql: str) -> int | None:
-    """The most rows that a query can give, if it only scans sources that know their size. It is not run."""
+def likely_rows(connection: Connection, sql: str) -> int | None:
+    """About how many rows a query gives, if it only scans sources that can be read again. It is not run."""
     plans = "".join(row[1] for row in execute(connection, f"EXPLAIN (FORMAT json) {sql}"))
-    if '"Filters"' in plans or not _SIZED_STEPS.issuperset(re.findall(r'"name": "(\w+)', plans)):
+    if not _SIZED_STEPS.issuperset(re.findall(r'"name": "(\w+)', plans)):
         return None
     rows = max(map(int, re.findall(r'"Estimated Cardinality": "(\d+)"', plans)), default=0)
     return rows if rows > 1 else None  # A stream claims one row.

@@ -1,12 +1,13 @@
-"""Files of baskets that are not plain delimited text, turned into it: SPMF's and ARFF."""
+"""Files of baskets that are not plain delimited text, turned into it."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from dbmine.errors import Error
+from dbmine.sources.separators import SEPARATORS
 
 
 def as_csv(rows: Iterable[Sequence[Any]]) -> str:
@@ -16,7 +17,7 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
     return "sep=,\n" + text.getvalue()
 
 
-def from_spmf(text: str) -> str:
+def _from_spmf(text: str) -> str:
     """Lines of numbers, which @ITEM lines may name. Utilities, which follow a colon, are left out."""
     if re.search(r"(?m) -2 *$", text):
         raise Error("This is an SPMF file of sequences, in which -1 ends each basket. dbmine does not mine sequences.")
@@ -35,7 +36,7 @@ def _unquoted(cell: str) -> str:
     return re.sub(r"\\(.)", r"\1", cell[1:-1]) if cell.startswith(("'", '"')) else "" if cell == "?" else cell
 
 
-def from_arff(text: str) -> str:
+def _from_arff(text: str) -> str:
     """A sparse row leaves out each attribute that is 0, or has its first value."""
     head, *data = re.split(r"(?im)^\s*@data\s*$", text, maxsplit=1)
     attributes = re.findall(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(.*)$""", head)
@@ -48,3 +49,19 @@ def from_arff(text: str) -> str:
         elif line and not line.startswith("%"):
             rows.append(_arff_cells(line))
     return as_csv(rows)
+
+
+def converter(head: str) -> Callable[[str], str] | None:
+    """What turns a file that starts so into delimited text, unless it is that already."""
+    if head.startswith("```"):
+        return lambda text: re.sub(r"(?m)^```.*", "", text)
+    if re.match(r"(?i)(\s|%.*\n)*@relation\s", head):
+        return _from_arff
+    if re.match(r"(\s|[#%].*\n)*(@ITEM=|@CONVERTED_FROM|[\d ]+:[\d.]+:[\d.]+( [\d.]+)+ *\n|(-?\d+ )+-1 -2 *\n)", head):
+        return _from_spmf
+    first, *others = head.replace('"', "").strip("\n").split("\n")
+    is_header = not any(mark in first for mark in SEPARATORS) and not any(first in line for line in others)
+    is_parted = any(mark in line for line in others for mark in SEPARATORS)
+    if re.fullmatch(r'(?:"[^"\n]+"|\n)+', head) and '""' not in head and is_parted and not is_header:
+        return lambda text: text.replace('"', "")  # Each whole line was saved as one cell.
+    return None

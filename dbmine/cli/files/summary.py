@@ -41,7 +41,7 @@ def _entries(db: Database, layout: Layout) -> str:
 def sample_basket(db: Database, layout: Layout, separator: str | None) -> str:
     """Baskets that all have one item give no rule, and nearly always mean that the file was misread."""
     entries = _entries(db, layout)
-    for rows in (f"{entries} LIMIT 2000", entries):
+    for rows in (f"{entries} LIMIT {500_000 if layout.kind == 'long' else 5000}", entries):
         several = f"SELECT list(DISTINCT item::VARCHAR) FROM ({rows}) GROUP BY key HAVING min(item) != max(item)"
         for (items,) in db.sql(f"{several} ORDER BY key LIMIT 1").fetchall():
             return commas([*sorted(items)[:SAMPLE_ITEMS], *["..."] * (len(items) > SAMPLE_ITEMS)])

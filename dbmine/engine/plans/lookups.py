@@ -22,7 +22,7 @@ from dbmine.miners.intervals import RANGE_PATTERN
 from dbmine.runtime import types
 from dbmine.runtime.listener import IndexUse
 from dbmine.runtime.sqltext import commas, literal, quote, show_name, template, with_steps
-from dbmine.sources.textfiles import check_separator
+from dbmine.sources.separators import check_separator
 
 MAX_FILE_BYTES = 2_000_000_000  # They travel in one Arrow array.
 

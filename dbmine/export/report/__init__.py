@@ -12,6 +12,7 @@ from dbmine.errors import Error
 from dbmine.export.outputs import replacing
 from dbmine.export.report.data import page_data
 
+DEFAULT_TITLE = "Association rules"
 _FILES = ("page.html", "page.css", "rules.js", "choice.js", "table.js", "charts.js", "network.js", "main.js")
 
 
@@ -42,7 +43,7 @@ def _plotting_library() -> str:
     return get_plotlyjs()
 
 
-def report(rules: Any, path: str | os.PathLike[str] | None = None, *, title: str = "Association rules") -> Report:
+def report(rules: Any, path: str | os.PathLike[str] | None = None, *, title: str = DEFAULT_TITLE) -> Report:
     """Draw rules from a DuckDB relation or a pandas, Polars or Arrow frame, and save the page if given a path."""
     data, library = page_data(rules), _plotting_library()
     page, style, *scripts = (resources.files(__name__).joinpath(name).read_text(encoding="utf-8") for name in _FILES)
