@@ -27,11 +27,18 @@ FEATURES = {
     "PER 300 groups": ("rules", "per", "min_support = {high}, min_count = 20, max_length = 2"),
     "negative": ("negative", "", "min_support = {high}"),
     "context": ("context", "context", "min_support = {high}"),
+    "findings": ("findings", "", "top_k = 20"),
+    "findings, GIVEN": ("findings", "given", "top_k = 20"),
+    "findings, PER 300 groups": ("findings", "per", "top_k = 5"),
+    "differences": ("differences", "halves", "top_k = 20"),
+    "one antecedent": ("rules", "", "min_support = {low}, antecedent = (SELECT [min(item)] FROM lines)"),
     "Pareto": ("pareto", "", "seed = 0"),
 }
 CLAUSES = {
     "": ("", ""),
     "per": ("PER store", "per := 'store',"),
+    "halves": ("PER half", "per := 'half',"),
+    "given": ("GIVEN heat", "given := 'heat',"),
     "context": ("CONTEXT (heat <= 30)", "context := {heat: [NULL, 30]},"),
 }
 QUICKLY = {"runs": 3, "patience": 1}
@@ -50,7 +57,7 @@ def _column(name, scale):
     datasets.load(db, f"{generator} {size * scale}")
     if name == "long text":
         db.sql("CREATE OR REPLACE TABLE lines AS SELECT basket, repeat(md5(item::VARCHAR), 6) AS item FROM lines")
-    kept = "basket % 300 AS store, basket % 41 AS heat"
+    kept = "basket % 300 AS store, basket % 41 AS heat, basket % 2 AS half"
     index = f"CREATE OR REPLACE MINING INDEX b ON lines BASKET basket ITEM item KEEP ({kept})"
     cells = {"lines": len(db.sql("FROM lines")), "build": ms(median_seconds(lambda: db.sql(index), **QUICKLY))}
     for feature, (miner, clause, options) in FEATURES.items():
@@ -63,6 +70,9 @@ def _column(name, scale):
         CREATE TABLE carts AS SELECT basket, list(item) AS items FROM lines GROUP BY basket
     """)
     cells["evaluate 1,000 rules"] = _time(db, "FROM evaluate_rules('b', 'rules')")
+    cells["explain 1,000 rules"] = _time(db, "FROM explain_rules('b', 'rules')")
+    cells["bought_together"] = _time(db, "FROM bought_together('b')")
+    cells["backtest"] = _time(db, "FROM backtest('b', 'rules', 'store < 30')")
     cells["recommend for every basket"] = _time(db, "FROM recommend('rules', 'carts')")
     with tempfile.TemporaryDirectory() as folder:
         db.sql("FROM lines").to_csv(file := str(Path(folder, "lines.csv")))

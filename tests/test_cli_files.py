@@ -17,7 +17,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dbmine import Error
-from dbmine.cli import app
+from dbmine.cli import app, mining
 
 GOODS = ["crème", "007", "whole milk", "tea"]
 BASKETS = [[GOODS[place] for place in map(int, places)] for places in ["01", "2", "123", "30", "21", "013"] * 2]
@@ -90,6 +90,10 @@ SAVED = {
     "spaces before quotes": LONG.replace(",tea,", ',   "tea" ,'),
     "unknown names": table("Beleg,Ware", SALES),
     "row numbers": table(",Beleg,Ware", [(place, *sale) for place, sale in enumerate(SALES)]),
+    "mixed line endings": LONG.replace("\n", "\r\n", 9).replace("1\n9", "1\r9"),
+    "a line break in a note": table("order_id,product,note", [(*sale, "ring\nfirst") for sale in SALES]),
+    "an inch mark in a title": '12" pizzas\n' + LONG,
+    "every cell quoted": "\ufeff" + "".join('"' + line.replace(",", '","') + '"\r\n' for line in LONG.splitlines()),
     "ragged": RAGGED,
     "squared off": table("Item 1,Item 2,Item 3", [[*basket, "", ""][:3] for basket in BASKETS]),
     "flags": FLAGS,
@@ -123,6 +127,18 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_saved_forms_give_the_clean_counts(mine, form):
     assert mine(SAVED[form]) == (COUNTS, len(BASKETS))
+
+
+@pytest.mark.parametrize("form", ["long", "excel", "gzipped tabs", "totals", "joined files", "ragged", "list", "flags"])
+def test_a_file_longer_than_the_part_that_is_judged(mine, monkeypatch, form):
+    monkeypatch.setattr(mining, "HEAD_ROWS", 10)
+    assert mine(SAVED[form]) == (COUNTS, len(BASKETS))
+
+
+def test_a_late_fault_in_a_streamed_file_is_found(mine, monkeypatch):
+    monkeypatch.setattr(mining, "HEAD_ROWS", 10)
+    with pytest.raises(Error, match="more cells"):
+        mine(LONG + "13,tea,1\n" * 5000 + "14,tea, green,1\n")
 
 
 @pytest.mark.parametrize(
@@ -287,7 +303,7 @@ def test_each_printed_command_runs(typed, tmp_path):
         typed("dbmine", "mine", path)
     (command,) = printed_commands(str(refusal.value))
     result = typed(*command)
-    assert "6 baskets, 4 items, 0 rows skipped. One basket: jam, tea" in result.stderr
+    assert "6 baskets, 4 items, 0 rows skipped. One basket holds jam, tea" in result.stderr
     (untested,) = printed_commands(result.stderr)
     assert "[tea],[jam],3" in typed(*untested).stdout
 
@@ -297,3 +313,10 @@ def test_a_plainly_named_customer_is_used(typed, tmp_path):
     assert "Customer ID as the customer" in typed("dbmine", "mine", path).stderr
     with pytest.raises(Error, match="No basket"):
         typed("dbmine", "mine", path, "--where", "order_id > 999")
+
+
+@pytest.mark.parametrize("ending", ["html", "pmml"])
+def test_an_output_that_cannot_hold_the_result_is_refused_before_reading(typed, tmp_path, ending):
+    (path := tmp_path / "a.csv").write_bytes(b"\xff")
+    with pytest.raises(Error, match="rite CSV"):
+        typed("dbmine", "mine", path, "-m", "differences", "--per", "x", "-o", tmp_path / f"out.{ending}")

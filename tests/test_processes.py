@@ -206,3 +206,18 @@ def test_many_threads_reserve_little():
         print(len(db.sql("MINE RULES FROM t BASKET k ITEM i WITH (min_count = 2)")) > 0)
     """
     assert python(script).communicate()[0] == "True\n"
+
+
+def test_the_kernels_compiled_on_another_core_are_those_that_findings_need():
+    script = """
+import dbmine
+from dbmine.kernels import extensions, listed, strata
+from dbmine.cli.shop import load_shop
+from dbmine.miners.search.warmup import run_last_steps
+kernels = extensions.propose_longer, listed.count_rules, listed.find_failures, strata.expect_counts
+run_last_steps()
+load_shop(db := dbmine.connect())
+db.sql("MINE FINDINGS FROM sales BASKET order_id ITEM product")
+print([len(kernel.signatures) for kernel in kernels])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1, 1, 1, 1]"

@@ -165,3 +165,20 @@ def test_the_cache_keeps_to_its_bound(fetches):
         assert (count(db, ASK), count(db, ASK), len(fetches)) == (3, 3, 2)
     with pytest.raises(dbmine.Error, match="cache_bytes"):
         dbmine.connect(cache_bytes="1GB")
+
+
+def test_slices_agree_whether_or_not_the_rows_are_kept(db):
+    db.sql("""
+        CREATE OR REPLACE TABLE t AS SELECT i // 3 AS k, hash(i) % 200 // (1 + i % 40) AS item FROM range(900) r(i);
+        CREATE OR REPLACE MINING INDEX b ON t BASKET k ITEM item
+    """)
+    for clauses in ["WHERE k < 9", "WHERE k % 7 = 1 PER k % 2 AS odd", "WHERE k < 9", "PER k // 5 AS few"]:
+        for question in ["ITEMSETS FROM {} WITH (min_count = 1)", "RULES FROM {} WITH (min_count = 1, exclude = [0])"]:
+            index, source = (f"MINE {question.format(f'{data} {clauses}')}" for data in ("b", "t BASKET k ITEM item"))
+            assert rows(db, index) == rows(db, source) != []
+
+
+def test_rare_items_are_loaded_when_a_later_question_needs_them(db, fetches):
+    db.sql("INSERT INTO t VALUES (0, 9); REFRESH MINING INDEX b")
+    sizes = [count(db, f"MINE ITEMSETS FROM b WITH (min_count = {least})") for least in (4, 1, 4)]
+    assert (sizes, len(fetches)) == ([3, 10, 3], 2)

@@ -1,10 +1,14 @@
 """The steps of `dbmine mine`: load the file, ask the question and present the result."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+import duckdb
 
 from dbmine.cli import display
 from dbmine.cli.files import layouts, reading, summary
@@ -116,23 +120,30 @@ def _load(db: Database, query: str, given: Layout, question: Question) -> tuple[
     return layout, True
 
 
+@contextmanager
+def _naming(file: Path) -> Iterator[None]:
+    """Put the file's name to a complaint from DuckDB or the system, which may know only a copy."""
+    try:
+        yield
+    except OSError as error:
+        raise Error(f"Cannot read {file}: {error.strerror}.") from None
+    except (Error, duckdb.Error) as error:
+        if isinstance(error, Error) and not isinstance(error.__cause__, duckdb.Error):
+            raise
+        raise Error(f"Cannot read {file.name}: {str(error).splitlines()[0]}") from None
+
+
 def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
     """Return whether the guard left the result empty."""
     file, question = request.file, request.question
     # DuckDB would spill into the working directory, which may be read-only.
     with TemporaryDirectory(prefix="dbmine-") as folder, connect(config={"temp_directory": f"{folder}/spill"}) as db:
-        try:
+        with _naming(file):
             read = reading.read(db, file, request.format, Path(folder))
             layout, is_streamed = _load(db, read.query, request.layout, question)
-        except OSError as error:
-            raise Error(f"Cannot read {file}: {error.strerror}.") from None
-        except Error as error:
-            if not error.__cause__:
-                raise
-            raise Error(f"Cannot read {file.name}: {str(error).splitlines()[0]}") from None
-        if read.separator:
-            _type_text(db, layout, question, replace(request.spelling, separator=read.separator))
-        sample = summary.sample_basket(db, layout, read.separator)
+            if read.separator:
+                _type_text(db, layout, question, replace(request.spelling, separator=read.separator))
+            sample = summary.sample_basket(db, layout, read.separator)
         display.note(f"Read {file.name} as {summary.describe(layout)}.")
         if read.passed_over:
             display.note(f"Passed over {commas(read.passed_over)}.")
@@ -147,7 +158,7 @@ def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
             raise Error(in_flag_terms(notices[-1]))
         display.note(
             f"{size['baskets']:,} baskets, {size['items']:,} items, {size['skipped_rows']:,} rows skipped."
-            f" One basket: {sample}"
+            f" One basket holds {sample}."
         )
         for notice in notices:
             display.note(f"Note: {in_flag_terms(notice.removesuffix(UNTESTED))}")

@@ -7,6 +7,7 @@ import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from dbmine.errors import Error, Unclear
 from dbmine.runtime.sqltext import literal
@@ -36,26 +37,26 @@ def unpacked(path: Path, name: str, folder: Path) -> Path:
         raise Error(f"{name} is a damaged gzip file: {error}") from None
 
 
-def blocks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Whole lines at a time."""
-    with path.open(encoding=encoding, newline="") as file:
+def blocks(path: Path, encoding: str | None = None) -> Iterator[Any]:
+    """Whole lines at a time: as text with one kind of line ending, or with no `encoding` as bytes."""
+    with path.open("r" if encoding else "rb", encoding=encoding) as file:
         while block := file.read(BLOCK) + file.readline():
-            if "\0" in block:
-                raise UnicodeError
-            yield block.removeprefix("\ufeff")
+            yield block
 
 
 def _composed(text: str) -> str:
     """A separate accent or a no-break space would make a second item that looks like the first."""
+    if "\0" in text:
+        raise UnicodeError
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def _is_tidy(path: Path) -> bool:
     """DuckDB loses text where line endings are mixed."""
-    is_dos = "\r\n" in next(blocks(path), "")
-    for block in blocks(path):
-        is_even = block.count("\r") == block.count("\n") == block.count("\r\n") if is_dos else "\r" not in block
-        if not is_even or block != _composed(block):
+    is_dos = b"\r\n" in next(blocks(path), b"")
+    for text in map(bytes.decode, blocks(path)):
+        is_even = text.count("\r") == text.count("\n") == text.count("\r\n") if is_dos else "\r" not in text
+        if not is_even or text != _composed(text):
             return False
     return True
 
@@ -65,8 +66,7 @@ def as_utf8(path: Path, name: str, encoding: str, folder: Path) -> Path:
     try:
         if encoding == "utf-8" and _is_tidy(path):
             return path
-        tidied = (_composed(block).replace("\r\n", "\n").replace("\r", "\n") for block in blocks(path, encoding))
-        return saved(tidied, folder)
+        return saved(map(_composed, blocks(path, encoding)), folder)
     except LookupError:
         raise Error(f"There is no text encoding named {encoding!r}.") from None
     except UnicodeError:

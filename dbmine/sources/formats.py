@@ -51,10 +51,14 @@ def _from_arff(text: str) -> str:
     return as_csv(rows)
 
 
+def without_fences(text: str) -> str:
+    return re.sub(r"(?m)^```.*", "", text)
+
+
 def converter(head: str) -> Callable[[str], str] | None:
     """What turns a file that starts so into delimited text, unless it is that already."""
     if head.startswith("```"):
-        return lambda text: re.sub(r"(?m)^```.*", "", text)
+        return without_fences
     if re.match(r"(?i)(\s|%.*\n)*@relation\s", head):
         return _from_arff
     if re.match(r"(\s|[#%].*\n)*(@ITEM=|@CONVERTED_FROM|[\d ]+:[\d.]+:[\d.]+( [\d.]+)+ *\n|(-?\d+ )+-1 -2 *\n)", head):

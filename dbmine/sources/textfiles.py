@@ -97,17 +97,17 @@ class TextFile:
         """A query for the columns c0, c1 and so on. DuckDB would lose rows to a quote that wraps no whole cell."""
         mark = rf"\r\n\x{{{ord(self.separator):x}}}"
         cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{mark}]*)'
-        is_plain, has_spaces = self.separator != " ", False
+        pattern, is_plain, has_spaces = f"^{cell}(?:[{mark}]{cell})*$", self.separator != " ", False
         for block in blocks(self.path):
-            is_plain &= '"' not in block or pc.match_substring_regex(block, f"^{cell}(?:[{mark}]{cell})*$").as_py()
-            has_spaces |= " " in block or "\t" in block
+            is_plain &= b'"' not in block or pc.match_substring_regex(block.decode("utf-8-sig"), pattern).as_py()
+            has_spaces |= b" " in block or b"\t" in block
         file, trim = self if is_plain else self._mended(), _trimmed if is_plain and has_spaces else str
         cells = commas(f"{trim(f'c{place}')} AS c{place}" for place in range(columns))
         return f"SELECT {cells} FROM " + file._read_csv(columns, literal(file.separator), '"' * is_plain)
 
     def baskets(self, places: list[int] | None = None) -> str:
         """A query for each line's `items`: the cells at these places, or else all but any row number."""
-        file = self._mended() if any('"' in block for block in blocks(self.path)) else self
+        file = self._mended() if any(b'"' in block for block in blocks(self.path)) else self
         cells = f"list_transform(string_split(c0, {literal(file.separator)}), lambda cell: {_trimmed('cell')})"
         is_numbered = _counts_up([line[0] for line in self.sample]) and any(line[1:] for line in self.sample)
         chosen = f"list_select(cells, {[place + 1 for place in places]})" if places else "cells" + "[2:]" * is_numbered

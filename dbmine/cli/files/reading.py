@@ -1,5 +1,6 @@
 """Turns a user's file into a query, with its values as they were typed."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,8 +10,7 @@ from dbmine.cli.files.headers import width
 from dbmine.database import Database
 from dbmine.errors import Error, Unclear, nearest
 from dbmine.runtime.sqltext import commas, literal, quote
-from dbmine.sources import decoding
-from dbmine.sources.formats import as_csv
+from dbmine.sources import decoding, formats
 from dbmine.sources.textfiles import TextFile
 
 TABLE = "input"
@@ -128,11 +128,14 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
         raise Error(f"{path.name} has no sheet {sheet!r}.{nearest(sheet or '', book.sheet_names)}")
     if len(filled) > 1:
         raise Unclear(f"{path.name} has several sheets.", {f"the sheet {name}": ["--sheet", name] for name in filled})
-    return as_csv(list(map(_cell, row)) for cells in filled.values() for row in cells.to_python())
+    return formats.as_csv(list(map(_cell, row)) for cells in filled.values() for row in cells.to_python())
 
 
-def _read_json(db: Database, path: Path) -> str:
-    head, size = next(decoding.blocks(path), ""), min(max(path.stat().st_size, 2**24), 2**32 - 1)
+def _read_json(db: Database, path: Path, skip: int, folder: Path) -> str:
+    if skip or next(decoding.blocks(path), b"").startswith((BOM_UTF8, b"```")):
+        text = path.read_text("utf-8-sig").split("\n", skip)[-1]
+        path = decoding.saved([formats.without_fences(text)], folder)
+    head, size = next(decoding.blocks(path, "utf-8-sig"), ""), min(max(path.stat().st_size, 2**24), 2**32 - 1)
     may_be_one_object = head.lstrip().startswith("{") and "}\n{" not in head.replace("\r", "")
     limit = f", maximum_object_size = {size}" * may_be_one_object
     table = db.sql(query := f"FROM read_json({decoding.exact_path(path)}, sample_size = -1{limit})")
@@ -158,7 +161,5 @@ def read(db: Database, path: Path, how: Format, folder: Path) -> Reading:
         how, skip = how._replace(separator=",", encoding="utf-8"), skip + 1
     path = decoding.as_utf8(path, name, how.encoding, folder)
     if kind in (".json", ".jsonl", ".ndjson"):
-        return Reading(
-            _read_json(db, decoding.saved(path.read_bytes().split(b"\n", skip)[-1:], folder) if skip else path)
-        )
+        return Reading(_read_json(db, path, skip, folder))
     return _read_text(TextFile.open(path, name, folder, how.separator, skip), how)
