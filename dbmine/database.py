@@ -91,7 +91,10 @@ class Database:
     def _listening(self, sql: str, lenient: bool, mines: bool = False) -> Iterator[Listener]:
         freshness = self._freshness if mines else None
         with listening(lenient) as listener:
-            listener.may_skip = freshness.still_passed(self.connection) if freshness else {}
+            listener.cache = self._cache
+            if freshness:
+                listener.may_skip = freshness.still_passed(self.connection)
+                self._cache.lend(listener, freshness.contents)
             try:
                 yield listener
             except duckdb.Error as error:
@@ -101,7 +104,7 @@ class Database:
         self._notices += listener.notices
         self._state = listener.state
         if freshness:
-            freshness.record(listener.passed)
+            freshness.record(listener)
 
     def _run(self, query: Query) -> Relation:
         if not query.minings:
@@ -112,7 +115,7 @@ class Database:
         for number, question in enumerate(query.minings):
             try:
                 with self._listening(query.sql, lenient=True, mines=not question.shape) as listener:
-                    answers.append(prefetch(self.connection, question, listener, self._cache))
+                    answers.append(prefetch(self.connection, question, listener))
             except Unbound:
                 # It may use a column of the query around it. If the whole fails too, the first complaint stands.
                 if "(" in query.around[number] and self._binds(query):

@@ -12,6 +12,7 @@ from dbmine.engine.jobs import loading
 from dbmine.index import freshness
 
 ASK = "MINE ITEMSETS FROM b WITH (min_count = 1)"
+REST = ["WHERE k < 4 WITH (min_count = 1)", "WITH (min_count = 3)"]
 QUESTIONS = [ASK, "FROM mine_itemsets('b', min_count := 1)", "FROM matching_baskets('b', [1])"]
 
 
@@ -21,7 +22,7 @@ def scans(monkeypatch):
     seen, read_state = [], loading.read_state
 
     def spy(inputs):
-        seen.append("source" in inputs.facts["state"]["checks"])
+        seen.append("source" in inputs.facts["state"].get("checks", ["source"]))
         return read_state(inputs)
 
     monkeypatch.setattr(loading, "read_state", spy)
@@ -157,6 +158,19 @@ def test_loaded_data_is_reused_but_never_outlives_its_index(db, fetches, where):
     assert rows(db, question) == before
     db.sql("CREATE OR REPLACE MINING INDEX b ON t BASKET k ITEM 'x'")
     assert itemsets(db, question) == {"x": 6}
+
+
+def test_a_function_reuses_a_loaded_index_until_it_changes(db, scans, monkeypatch):
+    read, decode = [], loading.read_holders
+    monkeypatch.setattr(loading, "read_holders", lambda *arguments: read.append(1) or decode(*arguments))
+    asked = "FROM mine_itemsets('b', min_count := {}, filter := {})"
+    sliced, common = asked.format(1, "'k < 4'"), asked.format(3, "NULL")
+    for change in ["INSERT INTO t VALUES (0, -1)", "UPDATE t SET item = item + k % 2"]:
+        db.sql(f"{change}; REFRESH MINING INDEX b")
+        expected = [rows(db, f"MINE ITEMSETS FROM t BASKET k ITEM item {rest}") for rest in REST]
+        read.clear()
+        assert [rows(db, question) for question in (sliced, common) * 3] == expected * 3
+        assert len(read) == 1
 
 
 def test_the_cache_keeps_to_its_bound(fetches):

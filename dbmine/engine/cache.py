@@ -5,6 +5,9 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from dbmine.runtime.listener import LOADING, Listener
+from dbmine.runtime.sqltext import Name
+
 if TYPE_CHECKING:
     from dbmine.engine.jobs.loading import LoadedIndex
 
@@ -19,14 +22,24 @@ class IndexCache:
     _entries: "OrderedDict[str, LoadedIndex]" = field(default_factory=OrderedDict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def find(self, key: str) -> "LoadedIndex | None":
+    def find(self, key: str | None) -> "LoadedIndex | None":
         with self._lock:
-            return self._entries.get(key)
+            return self._entries.get(key or "")
 
-    def keep(self, key: str, entry: "LoadedIndex") -> None:
-        """Those used longest ago make way."""
+    def lend(self, listener: Listener, keys: dict[Name, str]) -> None:
+        """A function's query need not fetch an index that is here whole, and whose tables cannot have changed."""
+        for name, checks in listener.may_skip.items():
+            entry = self.find(key := keys.get(name, ""))
+            if entry and entry.least <= 0 and checks >= {"items", "bitmaps"}:
+                listener.loaded[key], listener.may_skip[name] = entry, checks | {LOADING}
+
+    def keep(self, key: str | None, entry: "LoadedIndex") -> None:
+        """Those used longest ago make way. An entry with more of the index's items stays."""
+        if not key:
+            return
         with self._lock:
-            self._entries.pop(key, None)
+            other = self._entries.pop(key, entry)
+            entry = other if other.least < entry.least else entry
             if entry.bytes <= self.limit:
                 self._entries[key] = entry
             while self.bytes > self.limit:

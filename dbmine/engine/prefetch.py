@@ -5,12 +5,11 @@ knows where a MINE stands, the query only gathers, and the statement reads the r
 failure to mine comes before any write, and so cannot abort the caller's transaction.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 import pyarrow as pa
 
-from dbmine.engine.cache import IndexCache
 from dbmine.engine.jobs import loading, mining
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.engine.jobs.loading import LoadedIndex
@@ -115,7 +114,7 @@ def _fetch(connection: Connection, index: Index, inputs: Inputs, extent: loading
     for name, query in {"items": ITEM_DETAILS, "holders": stored_holders(index, "dbmine_wanted")}.items():
         table = session.table(connection, _of_items(query, index, least))
         inputs.tables[name] = pa.table({column: arrow.array(table, column) for column in table.column_names})
-    return replace(LoadedIndex.read(inputs, extent), least=least)
+    return LoadedIndex.read(inputs, extent)
 
 
 def _load(
@@ -136,9 +135,9 @@ def _load(
     return loaded, names
 
 
-def prefetch(connection: Connection, question: Question, listener: Listener, cache: IndexCache) -> Answer:
+def prefetch(connection: Connection, question: Question, listener: Listener) -> Answer:
     options = f"SELECT {options_json({'snapshot': 'false'} | question.options)} AS options"
-    index, key, loaded = None if question.shape else question.source.name, None, None
+    index, key = None if question.shape else question.source.name, None
     plan = plan_question(question, listener.may_skip.get(index or (), frozenset()), ahead=True)
     gather = with_steps({"dbmine_options": options}, f"FROM ({signed(plan, listener)})")
     with session.transaction(connection) as is_own:
@@ -148,10 +147,9 @@ def prefetch(connection: Connection, question: Question, listener: Listener, cac
         inputs, listener.inputs = listener.inputs, None
         if index:
             key = (inputs.facts["state"] or {}).get("contents")
-            loaded, names = _load(connection, question, inputs, cache.find(key) if key else None, is_own)
+            loaded, names = _load(connection, question, inputs, listener.cache.find(key), is_own)
         else:
-            names = item_names(header)
+            loaded, names = LoadedIndex.read(inputs, loading.read_state(inputs)), item_names(header)
     chunks = mining.answer(inputs, loaded)
-    if key and loaded:
-        cache.keep(key, loaded)
+    listener.cache.keep(key, loaded)
     return Answer(question, chunks, names, header, inputs.runner)

@@ -12,7 +12,7 @@ from dbmine.index import catalog
 from dbmine.index.pinning import tables_read
 from dbmine.language.expressions import changeable_call
 from dbmine.runtime import session
-from dbmine.runtime.listener import Checks
+from dbmine.runtime.listener import Checks, Listener
 from dbmine.runtime.session import Connection
 from dbmine.runtime.sqltext import Name, literal
 
@@ -70,6 +70,7 @@ class Freshness:
 
     path: str
     database: int  # Its oid, which no database attached later can have.
+    contents: dict[Name, str] = field(default_factory=dict)  # The cache's key for each index, as it was checked.
     _state: object = None
     _passed: Checks = field(default_factory=dict)
     _provable: dict[Name, bool] = field(default_factory=dict)
@@ -95,9 +96,10 @@ class Freshness:
             self._provable[name] = _rests_on_database_alone(connection, name, self.database)
         return {name: checks for name, checks in self._passed.items() if self._provable[name]}
 
-    def record(self, passed: Checks) -> None:
-        for name, checks in passed.items() if self._state else ():
+    def record(self, listener: Listener) -> None:
+        self.contents |= listener.contents if self._state else {}
+        for name, checks in listener.passed.items() if self._state else ():
             self._passed[name] = self._passed.get(name, frozenset()) | checks
 
     def forget(self) -> None:
-        self._state, self._passed, self._provable = None, {}, {}
+        self._state, self._passed, self._provable, self.contents = None, {}, {}, {}

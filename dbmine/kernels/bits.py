@@ -39,6 +39,11 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def _popcount(_typing: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
@@ -114,6 +119,7 @@ def _count_common(_typing: Any, left: Any, left_at: Any, right: Any, right_at: A
 
 # numba supplies an intrinsic's first argument, which type checkers cannot know.
 lowest_bit: Any = _lowest_bit
+popcount: Any = _popcount
 load_word: Any = _load_word
 prefetch: Any = _prefetch
 intersect: Any = _intersect

@@ -150,6 +150,15 @@ def _may_pair(growth: Growth, room: Tallies, item: int, other: int) -> bool:
     return most >= growth.bar or (not growth.is_last and most_from_longer(growth.sign, k, max(a, b)) >= growth.bar)
 
 
+@inline
+def _may_fall_short(growth: Growth, item: int, other: int, top_stretch: float) -> bool:
+    """Only a pair that is expected often enough can be missed by enough. A rarer `other` never does better."""
+    a, b = growth.tidsets.counts[item], growth.tidsets.counts[other]
+    most = b * growth.shares.top_rates[item] * top_stretch
+    from_longer = 0.0 if growth.is_last else most_from_longer(growth.sign, a, max(a, b))
+    return most >= growth.level and max(most, from_longer) >= growth.bar
+
+
 @kernel
 def propose_pairs(growth: Growth, room: Tallies, sink: Sink, first: int, last: int) -> None:
     """Write each pair once, with its commoner item as the consequent."""
@@ -162,11 +171,9 @@ def propose_pairs(growth: Growth, room: Tallies, sink: Sink, first: int, last: i
         if not running(sink) or tidsets.counts[item] < growth.side_floor or not tidsets.roles[item]:
             continue
         below, room.items[0] = item, item
-        if growth.sign != TOGETHER:  # Only items that are expected often enough can be missed by enough.
+        if growth.sign != TOGETHER:
             below = 0
-            while below < item and (
-                tidsets.starts[below] < 0 or tidsets.counts[below] * rates[item] * top_stretch >= growth.level
-            ):
+            while below < item and (tidsets.starts[below] < 0 or _may_fall_short(growth, item, below, top_stretch)):
                 below += 1
             if below and len(growth.shares.stratum_of):
                 _expect(growth, below, room)

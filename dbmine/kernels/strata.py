@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from dbmine.kernels.bits import popcount
 from dbmine.kernels.compiler import Array, helper, inline, kernel
 from dbmine.kernels.listed import decode
-from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, find_holders
+from dbmine.kernels.tidsets import Scratch, Tidsets, count_holders, find_holders, mask_of, prefers_bits
 
 
 class Strata(NamedTuple):
@@ -12,6 +13,7 @@ class Strata(NamedTuple):
 
     cell_of: Array  # For each basket.
     firsts: Array  # Each GIVEN stratum's first cell, and then the number of cells.
+    cell_ends: Array  # Where each cell's baskets end, if they are in the order of their cells. Otherwise empty.
     by_size: bool  # If not, a stratum is one cell.
     known: Array  # The count in each cell of all baskets, and then of each of the commonest items.
     covered: Array  # Under a hierarchy, beside Tidsets.positions: how many of the basket's items this one stands for.
@@ -45,6 +47,17 @@ def seek(tidsets: Tidsets, item: int, entry: int, basket: int) -> int:
     return entry
 
 
+@inline
+def _count_in_runs(mask: Array, ends: Array, counts: Array) -> None:
+    word = whole_words = before = 0
+    for cell in range(len(counts)):
+        for full in range(word, ends[cell] >> 6):
+            whole_words += popcount(mask[full])
+        word, spare = ends[cell] >> 6, ends[cell] & 63
+        so_far = whole_words + (popcount(mask[word] & (1 << spare) - 1) if spare else 0)
+        counts[cell], before = so_far - before, so_far
+
+
 @helper
 def count_by_cell(
     tidsets: Tidsets, strata: Strata, items: Array, without: int, scratch: Scratch, counts: Array
@@ -56,6 +69,9 @@ def count_by_cell(
     elif row < len(strata.known) and without < 0:
         for cell in range(len(counts)):
             counts[cell] = strata.known[row, cell]
+    elif len(strata.cell_ends) and without < 0 and prefers_bits(tidsets, items):
+        mask_of(tidsets, items, scratch.mask)
+        _count_in_runs(scratch.mask, strata.cell_ends, counts)
     else:
         for cell in range(len(counts)):
             counts[cell] = 0

@@ -20,6 +20,8 @@ TOKEN = f"dbmine_token_{secrets.token_hex(8)}"  # Stands in SQL for a listener's
 # For each index, which of its source and its side tables are known to be as it recorded them.
 Checks = dict[Name, frozenset[str]]
 
+LOADING = "loading"  # Among the checks to skip, it says that the listener has the index loaded.
+
 _tokens = itertools.count(1)
 
 
@@ -41,6 +43,9 @@ class Listener:
     may_skip: Checks = field(default_factory=dict)
     passed: Checks = field(default_factory=dict)
     state: dict[str, Any] = field(default_factory=dict)  # The size of what was last read.
+    contents: dict[Name, str] = field(default_factory=dict)  # The cache's key for each index that was read.
+    cache: Any = None
+    loaded: dict[str, Any] = field(default_factory=dict)  # Entries lent by the cache, under their keys.
     inputs: Any = None  # What a query gathered, when its mining is to run after it.
 
     def sign(self, sql: str) -> str:

@@ -63,6 +63,8 @@ def read_state(inputs: Inputs) -> Extent:
         if not found["fresh"]:
             raise storage.stale(name)
         inputs.listener.passed[name] = inputs.listener.passed.get(name, frozenset()) | set(found["checks"])
+        if found["contents"]:
+            inputs.listener.contents[name] = found["contents"]
     storage.check_limit(found["items"], storage.MAX_ITEMS, "distinct items")
     segments = np.array(found["segments"], np.int64).reshape(-1, 2)
     return Extent(name, found["baskets"], found["items"], segments[:, 0], offsets(segments[:, 1])[:-1])
@@ -196,7 +198,7 @@ class LoadedIndex:
 
     baskets: Baskets
     places: Array  # By item id.
-    least: float = 0  # Items with a lower count are left out.
+    least: float  # Items with a lower count are left out.
     names: pa.Array | None = None  # The items, if their type passes through Arrow unchanged.
     labels: Labels | None = None
     rows: Lists | None = None  # Each basket's items.
@@ -205,7 +207,7 @@ class LoadedIndex:
     @classmethod
     def read(cls, inputs: Inputs, extent: Extent) -> Self:
         places = places_of(inputs.tables["items"]["id"].to_numpy(), extent)
-        return cls(read_baskets(inputs, places, extent), places)
+        return cls(read_baskets(inputs, places, extent), places, inputs.facts["least"])
 
     @property
     def bytes(self) -> int:
@@ -230,10 +232,8 @@ class Loaded(NamedTuple):
     places: Array  # For each item that the constraints know, its number in the baskets; -1 if too rare to be there.
 
 
-def load(inputs: Inputs, options: Options, index: LoadedIndex | None) -> Loaded:
-    """`index` stands in for the items and bitmaps, where the query has left them out."""
+def load(inputs: Inputs, options: Options, index: LoadedIndex) -> Loaded:
     extent = read_state(inputs)
-    index = index or LoadedIndex.read(inputs, extent)
     is_constrained = any(getattr(options, name) is not None for name in CONSTRAINTS)
     labels = (index.labels or Labels.read(inputs.facts["labels"])) if is_constrained else Labels.read("{}")
     constraints, places = Constraints(options, labels.names), index.places[labels.ids]

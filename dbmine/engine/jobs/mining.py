@@ -22,6 +22,7 @@ from dbmine.miners.search.pooling import can_pool, mine_pooled
 from dbmine.miners.search.runner import Runner
 from dbmine.runtime import arrow
 from dbmine.runtime.progress import progress_bar
+from dbmine.runtime.sqltext import show_name
 
 UNTESTED = " MINE RULES with significance = NULL lists rules untested."
 MOST_NOTICES = 3  # Each of many groups may have its own.
@@ -106,7 +107,7 @@ def _mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -
     return results
 
 
-def answer(inputs: Inputs, index: loading.LoadedIndex | None = None) -> list[pa.StructArray]:
+def answer(inputs: Inputs, index: loading.LoadedIndex) -> list[pa.StructArray]:
     """The miner's rows, in chunks, with items counted from 0."""
     miner, runner = MINERS[inputs.facts["miner"]], inputs.runner
     given = json.loads(inputs.facts["options"])
@@ -137,8 +138,23 @@ def count_from_one(rows: pa.StructArray) -> pa.StructArray:
     return rows
 
 
+def _index_for(inputs: Inputs) -> loading.LoadedIndex:
+    """A function's query numbers the items that reach `least`, so a kept index serves only if it has just those."""
+    listener, extent, key = inputs.listener, loading.read_state(inputs), inputs.facts["state"].get("contents")
+    if "holders" not in inputs.tables:
+        if key not in listener.loaded:
+            raise Error(f"Another connection changed the index {show_name(extent.name)} as this began. Ask again.")
+        return listener.loaded[key]
+    kept = listener.cache and listener.cache.find(key)
+    is_same = kept and max(kept.least, 0) == max(inputs.facts["least"], 0)
+    return kept if is_same else loading.LoadedIndex.read(inputs, extent)
+
+
 def mine(inputs: Inputs) -> pa.Array:
-    chunks = inputs.runner.map(count_from_one, answer(inputs)) or [pa.nulls(0)]
+    index = _index_for(inputs)
+    chunks = inputs.runner.map(count_from_one, answer(inputs, index)) or [pa.nulls(0)]
+    if inputs.listener.cache:
+        inputs.listener.cache.keep(inputs.facts["state"].get("contents"), index)
     return chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
 
 

@@ -13,7 +13,7 @@ from dbmine.language.expressions import column_names
 from dbmine.language.syntax import Question
 from dbmine.miners.declaration import ITEMS, Miner
 from dbmine.miners.options import AUTO, CONSTRAINTS
-from dbmine.runtime.listener import IndexUse
+from dbmine.runtime.listener import LOADING, IndexUse
 from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
 from dbmine.sources.rows import SourceRows
 
@@ -104,17 +104,18 @@ def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = Fa
         default = miner.defaults["significance"] if ahead and "significance" not in question.options else None
         weighs = template("steps/is_guarded", default=literal(default))
     # Rarer items need not be loaded, unless a selection lowers the count that matters or ranges add items up.
-    least = "0" if selection or miner.joins_bins else template("steps/least_count", weighs=weighs)
+    is_loaded = LOADING in may_skip and not ahead
+    least = "0" if selection or miner.joins_bins or is_loaded else template("steps/least_count", weighs=weighs)
     facts = {"miner": literal(miner.name), "options": "options", "state": data.state, **selection.facts}
-    facts["filter"] = literal(question.filter)
+    facts |= {"filter": literal(question.filter), "least": least}
     tables = selection.tables
     if may_weigh and (not question.shape or question.shape.customer):
         tables["customers"] = customers(data.baskets, weighs)
     if ahead and not question.shape:
-        facts["least"], names = least, "NULL"
+        names = "NULL"
     else:
         steps["dbmine_wanted"] = gathering.wanted_items(data.items, least)
-        tables |= {"items": gathering.ITEM_DETAILS, "holders": data.holders}
+        tables |= {} if is_loaded else {"items": gathering.ITEM_DETAILS, "holders": data.holders}
         names = f"({gathering.ITEM_NAMES})"
         if not ahead or question.options.keys() & CONSTRAINTS:
             facts["labels"] = template("steps/constraint_labels", labels=gathering.ITEM_LABELS, items=data.items)

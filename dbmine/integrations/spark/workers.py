@@ -92,7 +92,7 @@ class Tabulating:
             tidsets, ranked = rank_itemsets(baskets, itemsets.take(present), runner)
             cell_of = self.cell_of_size[baskets.holders.tally(baskets.size)]
             everyone = np.bincount(cell_of, minlength=cells).astype(np.int32)[None]
-            strata = Strata(cell_of, np.array([0, cells]), cells > 1, everyone, NOTHING, NOTHING)
+            strata = Strata(cell_of, np.array([0, cells]), np.empty(0, np.int64), cells > 1, everyone, NOTHING, NOTHING)
             counts = np.empty((len(ranked), cells), np.int32)
             tabulate(tidsets, strata, ranked.starts, ranked.values, counts, make_scratch(tidsets), 0, len(ranked))
             rows, columns = np.nonzero(counts)

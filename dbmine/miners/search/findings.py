@@ -20,7 +20,7 @@ from dbmine.miners.search.guard import Guard, needed_evidence
 from dbmine.miners.search.guarded import GuardedSearch, Scope
 from dbmine.miners.search.listed import Listed, first_of_each
 from dbmine.miners.search.runner import Runner
-from dbmine.miners.search.strata import NOTHING
+from dbmine.miners.search.strata import NOTHING, in_cell_order
 
 KEPT_SHARE = 0.25  # A rule that keeps less of its evidence once an earlier finding is held fixed is explained by it.
 FIRST_BAR = 1 / 16  # Of the number of baskets.
@@ -147,12 +147,8 @@ class Findings:
         opposites, roles = self.conditions.opposites(), self.guard.tidsets.roles
         present, sides = rules.genes != ABSENT, rules.genes & 1
         opposite = opposites[np.where(present, rules.genes >> 1, 0)]
-        stands_alone = (
-            np.where(
-                sides == 1, (present & (sides == 1)).sum(axis=1)[:, None], (present & (sides == 0)).sum(axis=1)[:, None]
-            )
-            == 1
-        )
+        side_sizes = np.column_stack([(present & (sides == side)).sum(axis=1) for side in (0, 1)])
+        stands_alone = np.take_along_axis(side_sizes, sides, axis=1) == 1
         can_turn = present & stands_alone & (opposite >= 0) & (roles[opposite] >> sides & 1 == 1)
         return (rules.evidence < 0) & can_turn.any(axis=1)
 
@@ -172,7 +168,7 @@ class Findings:
 def mine_findings(baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
     if baskets.size < 2 or baskets.distinct_items < 2:
         return []
-    findings = Findings(baskets, options, runner)
+    findings = Findings(in_cell_order(baskets, runner), options, runner)
     rules = findings.every() if options.top_k is None else findings.best(options.top_k)
     expected, customers = findings.guard.expectations(rules.genes)
     columns = findings.conditions.named(rules.found(findings.guard.tidsets.codes))

@@ -12,7 +12,7 @@ from dbmine.kernels.ranking import Bar
 from dbmine.kernels.rules import derive_rules
 from dbmine.kernels.sink import COUNT, RULE_COLUMNS, Sink
 from dbmine.kernels.thresholds import Thresholds
-from dbmine.kernels.tidsets import CONSEQUENT, Tidsets
+from dbmine.kernels.tidsets import ANTECEDENT, CONSEQUENT, Tidsets
 from dbmine.kernels.tree import Tree
 from dbmine.miners.declaration import Columns
 from dbmine.miners.options import RANKINGS, Options
@@ -24,22 +24,21 @@ from dbmine.miners.search.guarded import GuardedSearch, Scope
 from dbmine.miners.search.itemsets import grow_tree
 from dbmine.miners.search.listed import Listed
 from dbmine.miners.search.runner import Runner, Search, Work
+from dbmine.miners.search.strata import in_cell_order
 from dbmine.miners.search.tidsets import entry_count, make_scratch, make_tidsets, make_walk, make_workspace
 
 # A top-k search goes deeper in these steps, so that short rules have raised the bar before long ones are tried.
 PASS_LENGTHS = (2, 3, 4, 6, 9, 14, limits.LONGEST)
 
 
-def usable_items(baskets: Baskets, floor: int) -> Array:
-    """The items that meet an allowed consequent item in at least `floor` baskets."""
-    counts, holders = baskets.counts, baskets.holders
-    usable = (counts >= floor) & (baskets.roles > 0)
-    consequents = usable & (baskets.roles & CONSEQUENT > 0)
-    if usable.any() and not np.array_equal(consequents, usable):
-        relevant = np.zeros(baskets.size, bool)
-        relevant[holders.take(np.flatnonzero(consequents)).values] = True
-        present = counts > 0
-        usable[present] &= np.add.reduceat(relevant[holders.values], holders.starts[:-1][present]) >= floor
+def usable_items(baskets: Baskets, floor: int, runner: Runner) -> Array:
+    """The items that meet an allowed item of each side in at least `floor` baskets."""
+    holders, usable = baskets.holders, (baskets.counts >= floor) & (baskets.roles > 0)
+    for side in (ANTECEDENT, CONSEQUENT):
+        allowed = usable & (baskets.roles & side > 0)
+        if not np.array_equal(allowed, usable):
+            relevant = holders.take(np.flatnonzero(allowed)).values
+            usable &= holders.among(relevant, baskets.size, runner).sizes >= floor
     return usable
 
 
@@ -98,7 +97,7 @@ def _directed(baskets: Baskets, usable: Array, thresholds: Thresholds, options: 
 def _guarded(baskets: Baskets, thresholds: Thresholds, options: Options, runner: Runner) -> Callable[[int], Found]:
     """A search among the rules that pass the guard and reach a count."""
     levels, size = needed_evidence(options, baskets.distinct_items), baskets.size
-    usable = usable_items(baskets, max(thresholds.floors[2], least_count(levels[2], size)))
+    usable = usable_items(baskets, max(thresholds.floors[2], least_count(levels[2], size)), runner)
     tidsets = make_tidsets(baskets, usable, runner, counting=True)
     search = GuardedSearch(
         Guard(baskets, tidsets, levels, runner), thresholds.max_consequent, limits.search_budget(options)
@@ -155,14 +154,14 @@ def _find(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
         if guarded:
             return guarded(floor)
         raised = thresholds._replace(floors=np.maximum(thresholds.floors, floor))
-        return _directed(baskets, usable_items(baskets, raised.floors[2]), raised, options, runner)[0]
+        return _directed(baskets, usable_items(baskets, raised.floors[2], runner), raised, options, runner)[0]
 
     if options.top_k and options.rank_by in ("leverage", "support"):
         commonest = np.sort(baskets.counts)[-4 * options.top_k :]
         return [best_by_lowering(best_above, options, baskets.size, int(commonest.min(initial=baskets.size // 8)))]
     if guarded:
         return [guarded(1)]
-    usable = usable_items(baskets, thresholds.floors[2])
+    usable = usable_items(baskets, thresholds.floors[2], runner)
     constrained = options.antecedent is not None or options.consequent is not None
     if constrained or options.top_k or options.non_redundant:
         return _directed(baskets, usable, thresholds, options, runner)
@@ -172,4 +171,4 @@ def _find(baskets: Baskets, options: Options, runner: Runner) -> list[Found]:
 
 
 def mine_rules(baskets: Baskets, options: Options, runner: Runner) -> list[Columns]:
-    return named_chunks(_find(baskets, options, runner), baskets.size, runner)
+    return named_chunks(_find(in_cell_order(baskets, runner), options, runner), baskets.size, runner)

@@ -1,5 +1,6 @@
 """Sorts baskets into the cells within which the guard compares them: by GIVEN values, and by size."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,7 @@ from dbmine.miners.search.tidsets import entry_count, make_scratch
 
 FEWEST_ITEMS = 10  # With fewer, a basket's size is mostly the rule's own items.
 KNOWN_COUNTS = 1 << 23  # The commonest items' counts by cell are kept, as far as they fit in this.
+DENSE = 32  # Baskets are dense if they hold one item in this many.
 NOTHING = np.empty(0, np.int32)
 
 
@@ -81,6 +83,15 @@ def customer_numbers(baskets: Baskets) -> Array:
     )
 
 
+def in_cell_order(baskets: Baskets, runner: Runner) -> Baskets:
+    """Dense baskets sorted by stratum and size, so that a cell's count is a popcount over a run of bits."""
+    if baskets.strata is None or len(baskets.holders.values) * DENSE < baskets.size * baskets.distinct_items:
+        return baskets
+    sizes = basket_sizes(baskets)
+    order = np.lexsort([baskets.strata] if sizes is None else [sizes, baskets.strata])
+    return replace(baskets.subset(order, baskets.rows(runner), runner), distinct_items=baskets.distinct_items)
+
+
 def make_strata(baskets: Baskets, tidsets: Tidsets, reach: int, runner: Runner) -> Strata:
     """`reach` is the most items that will be taken out of a basket's size at once."""
     given = np.zeros(baskets.size, np.int32) if baskets.strata is None else numbered(baskets.strata)
@@ -95,7 +106,8 @@ def make_strata(baskets: Baskets, tidsets: Tidsets, reach: int, runner: Runner) 
     items = min(len(tidsets.counts), KNOWN_COUNTS // cells) if cells > 1 else 0
     known = np.empty((1 + items, cells), np.int32)
     known[0] = np.bincount(cell_of, minlength=cells)
-    strata = Strata(cell_of, firsts, sizes is not None, known[:1], covered, customer_numbers(baskets))
+    cell_ends = np.cumsum(known[0], dtype=np.int64)[: cells if (np.diff(cell_of) >= 0).all() else 0]
+    strata = Strata(cell_of, firsts, cell_ends, sizes is not None, known[:1], covered, customer_numbers(baskets))
     if items:
         singles = Lists(np.arange(items + 1), np.arange(items, dtype=np.int32))
         count = partial(tabulate, tidsets, strata, singles.starts, singles.values, known[1:])

@@ -44,7 +44,7 @@ def prepare(baskets: Baskets, options: Options, runner: Runner, all_vectors: boo
     if options.significance:
         least = [least_count(level, baskets.size) for level in np.minimum.accumulate(levels[::-1])[::-1]]
         thresholds = thresholds._replace(floors=np.maximum(thresholds.floors, least))
-    usable = usable_items(baskets, 1 if baskets.wide else thresholds.floors[2]) & (
+    usable = usable_items(baskets, 1 if baskets.wide else thresholds.floors[2], runner) & (
         baskets.counts >= thresholds.floors[2]
     )
     conditions = Conditions.of(baskets, usable & _informative(baskets, options), runner, all_vectors)
