@@ -141,3 +141,13 @@ def test_a_kept_aggregate_may_take_a_dates_parts(db):
     db.sql("CREATE TABLE t AS SELECT 1 AS k, 'a' AS i, DATE '2024-03-05' AS day")
     db.sql("CREATE MINING INDEX b ON t BASKET k ITEM i KEEP (month(min(day)) AS month)")
     assert db.sql("SELECT month FROM matching_baskets('b', ['a'])").fetchall() == [(3,)]
+
+
+def test_the_check_follows_a_change_of_type(db):
+    question = "MINE ITEMSETS FROM b WITH (min_count = 1)"
+    db.sql("CREATE TABLE t AS SELECT 1 AS k, 0 AS item; CREATE MINING INDEX b ON t BASKET k ITEM item")
+    for change in ("ALTER TABLE t ALTER item TYPE HUGEINT", "UPDATE t SET item = -1"):  # DuckDB hashes both alike.
+        db.sql(change)
+        fails(db, question, "REFRESH")
+        db.sql("REFRESH MINING INDEX b")
+        assert len(db.sql(question)) == 1

@@ -5,7 +5,7 @@ knows where a MINE stands, the query only gathers, and the statement reads the r
 failure to mine comes before any write, and so cannot abort the caller's transaction.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import pyarrow as pa
@@ -14,7 +14,7 @@ from dbmine.engine.jobs import loading, mining
 from dbmine.engine.jobs.inputs import Inputs
 from dbmine.engine.jobs.loading import LoadedIndex
 from dbmine.engine.planner import signed
-from dbmine.engine.plans.gathering import ITEM_DETAILS, ITEM_LABELS, ITEM_NAMES, stored_holders, wanted_items
+from dbmine.engine.plans.gathering import DETAILS, ITEM_LABELS, ITEM_NAMES, stored_holders, wanted_items
 from dbmine.engine.plans.mining import options_json, plan_question, result_query
 from dbmine.engine.udfs import JOBS
 from dbmine.index.storage import Index
@@ -27,7 +27,7 @@ from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import commas, literal, with_steps
 
 # Items of these types come back from Arrow unchanged, so DuckDB can decode them as it scans.
-_PLAIN_TYPES = ("VARCHAR[]", "BIGINT[]", "INTEGER[]", "SMALLINT[]")
+_PLAIN_TYPES = ("VARCHAR", "BIGINT", "INTEGER", "SMALLINT")
 ROW_GROUP = 122_880
 ITEMS_PER_ROW = 4  # About how many a result has.
 
@@ -99,22 +99,21 @@ class Answer:
 
 
 def item_names(listed: Relation) -> pa.Array | Relation:
-    if str(listed.types[0]) not in _PLAIN_TYPES:
+    if str(listed.types[0]).removesuffix("[]") not in _PLAIN_TYPES:
         return listed
     return arrow.plain(listed.to_arrow_table()[0].chunk(0).flatten())
 
 
-def _of_items(query: str, index: Index, least: float) -> str:
-    return with_steps({"dbmine_wanted": wanted_items(index["items"], literal(least))}, query)
-
-
 def _fetch(connection: Connection, index: Index, inputs: Inputs, extent: loading.Extent) -> LoadedIndex:
     """As a stream, the bitmaps need not fit in DuckDB's memory limit, as they must to be a UDF's argument."""
-    least = inputs.facts["least"]
-    for name, query in {"items": ITEM_DETAILS, "holders": stored_holders(index, "dbmine_wanted")}.items():
-        table = session.table(connection, _of_items(query, index, least))
-        inputs.tables[name] = pa.table({column: arrow.array(table, column) for column in table.column_names})
-    return LoadedIndex.read(inputs, extent)
+    wanted = f"({wanted_items(index['items'], literal(inputs.facts['least']))})"
+    items = session.relation(connection, f"SELECT item, {DETAILS} FROM {wanted}")
+    is_plain = str(items.types[0]) in _PLAIN_TYPES
+    found = session.in_arrow(items if is_plain else items.select("* EXCLUDE (item)"))
+    inputs.tables["items"] = pa.table({name: arrow.array(found, name) for name in found.column_names}).sort_by("id")
+    inputs.tables["holders"] = session.table(connection, stored_holders(index, wanted))
+    names = arrow.array(inputs.tables["items"], "item") if is_plain else None
+    return replace(LoadedIndex.read(inputs, extent), names=names)
 
 
 def _load(
@@ -130,9 +129,8 @@ def _load(
         loaded.labels = loading.Labels.read(labels)
     if loaded.names is not None:
         return loaded, loaded.names
-    names = item_names(session.materialized(connection, _of_items(ITEM_NAMES, index, loaded.least), may_abort))
-    loaded.names = names if isinstance(names, pa.Array) else None
-    return loaded, names
+    listed = with_steps({"dbmine_wanted": wanted_items(index["items"], literal(loaded.least))}, ITEM_NAMES)
+    return loaded, session.materialized(connection, listed, may_abort)
 
 
 def prefetch(connection: Connection, question: Question, listener: Listener) -> Answer:
@@ -144,7 +142,7 @@ def prefetch(connection: Connection, question: Question, listener: Listener) -> 
         header = session.materialized(connection, gather, may_abort=is_own)
         if listener.errors:
             raise listener.errors[0]
-        inputs, listener.inputs = listener.inputs, None
+        inputs, listener.inputs = listener.inputs or Inputs(header.fetchall()[0][0], {}, listener), None
         if index:
             key = (inputs.facts["state"] or {}).get("contents")
             loaded, names = _load(connection, question, inputs, listener.cache.find(key), is_own)

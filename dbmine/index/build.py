@@ -109,7 +109,8 @@ def build(
     with staging(connection, ItemQueries(source_rows, hierarchy), f"({views['source']})", report) as stage:
         contents, draft = draft_all(stage)
         stored = {part: view.sql for part, view in pinned.items()}
-        stored["check"] = fingerprint(source_rows, f"({stored['source']})", hierarchy and f"({stored['hierarchy']})")
+        edges = hierarchy and f"({stored['hierarchy']})"
+        stored["check"] = fingerprint(source_rows, f"({stored['source']})", edges, stage.streamed)
         with session.all_or_abort(connection):
             drop_parts(connection, old)
             for part, query in stored.items():

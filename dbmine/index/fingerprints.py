@@ -1,7 +1,7 @@
 """Hashes that change when a source's values do. Summed over rows, they ignore order and add up by parts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 from dbmine.runtime.sqltext import commas, quote
@@ -22,6 +22,11 @@ _SETTINGS = {
 }
 _BARE_CALL = r'\w+\([\w\s".,*]*\)'
 _MAKES_ZONED = r"(?i)time(stamp)?tz|time\s*zone|to_timestamp|strptime"
+
+Types = Mapping[
+    str, str
+]  # Of the keys and of `item`. A fingerprint holds them too, so it still shows when they change.
+UNKNOWN: Types = {}
 
 
 class Totals(NamedTuple):
@@ -56,13 +61,14 @@ def _canonical_hash(value: str) -> str:
     return f"hash({_text_hash(value)}, {_bytes_hash(value)})"
 
 
-def _value_hash(value: str) -> str:
-    return f"""CASE
-        WHEN {_is_typed(value, _SAFE)} THEN hash({value})
-        WHEN {_is_typed(value, _TEXT)} THEN {_text_hash(value)}
-        WHEN typeof({value}) = 'UUID' THEN {_bytes_hash(value)}
-        ELSE {_canonical_hash(value)}
-    END"""
+def _value_hash(value: str, kind: str | None = None) -> str:
+    """If the type is known, only its own branch is written, which DuckDB plans sooner."""
+    branches = {_SAFE: f"hash({value})", _TEXT: _text_hash(value), "UUID": _bytes_hash(value)}
+    for pattern, sql in branches.items():
+        if kind and re.fullmatch(pattern, kind):
+            return sql
+    cases = " ".join(f"WHEN {_is_typed(value, pattern)} THEN {sql}" for pattern, sql in branches.items())
+    return f"CASE {cases} ELSE {_canonical_hash(value)} END"
 
 
 def _cells_hash(cells: str) -> str:
@@ -83,8 +89,10 @@ def _combined(hashes: list[str]) -> str:
     return f"hash(hash(1, {commas(hashes)}))"
 
 
-def _row_hash(source_rows: SourceRows) -> str:
-    hashes = {name: _value_hash(name) for name in source_rows.columns}
+def _row_hash(source_rows: SourceRows, known: Types) -> str:
+    hashes = {name: _value_hash(name, known.get(name)) for name in source_rows.columns}
+    if source_rows.shape.kind == "ITEM":
+        hashes["dbmine_value"] = _value_hash("dbmine_value", known.get("item"))
     if source_rows.shape.wide:
         hashes["dbmine_value"] = _cells_hash("dbmine_value")
     if source_rows.inputs:
@@ -96,9 +104,10 @@ def _row_hash(source_rows: SourceRows) -> str:
     return _combined(list(hashes.values()))
 
 
-def placed_hash(source_rows: SourceRows) -> str:
+def placed_hash(source_rows: SourceRows, known: Types = UNKNOWN) -> str:
     """A row's hash, tied to its basket. Segments are compared by this, so a keyless row must keep its number."""
-    return _row_hash(source_rows) if source_rows.shape.keys else _combined(["dbmine_key_0", _row_hash(source_rows)])
+    hashed = _row_hash(source_rows, known)
+    return hashed if source_rows.shape.keys else _combined(["dbmine_key_0", hashed])
 
 
 def _zone_followers(source_rows: SourceRows) -> list[str]:
@@ -124,7 +133,7 @@ def _types(row: str) -> str:
     return f"typeof(first({row})) || CASE WHEN {whole} != get_type({uncollated}) THEN ' ' || hash({whole}) ELSE '' END"
 
 
-def _settings(source_rows: SourceRows, rows: str) -> list[str]:
+def _settings(source_rows: SourceRows) -> list[str]:
     """Text for each setting that the index's contents follow, though the hashed values do not."""
     parts = []
     if followers := _zone_followers(source_rows):
@@ -137,25 +146,29 @@ def _settings(source_rows: SourceRows, rows: str) -> list[str]:
     if source_rows.inputs:
         compares_text = "contains(typeof(first(dbmine_inputs)), 'VARCHAR')"
         parts.append(f"CASE WHEN {compares_text} THEN {_DEFAULT_COLLATION} ELSE '' END")
-    # A default collation matters only where it makes two keys or two items one. With none, this scan is dropped.
+    return parts
+
+
+def _merging_collation(source_rows: SourceRows, rows: str, known: Types) -> str:
+    """A default collation matters only where it makes two keys or two items one. With none, this scan is dropped."""
     cells = {"ITEM": "dbmine_value", "ITEMS": "unnest(dbmine_value)"}.get(source_rows.shape.kind)
     cells = cells or "unnest(map_values(dbmine_value::MAP(VARCHAR, VARCHAR)))"
     keys = [key for key in source_rows.keys if key in source_rows.columns]
-    merges = " OR ".join(
-        f"count(DISTINCT {name}::VARCHAR) < count(DISTINCT encode({name}::VARCHAR))" for name in (*keys, "item")
-    )
+    texts = [name for name in (*keys, "item") if known.get(name, "VARCHAR") == "VARCHAR"]
+    merges = " OR ".join(f"count(DISTINCT {name}::VARCHAR) < count(DISTINCT encode({name}::VARCHAR))" for name in texts)
     collated = f"SELECT {commas([*keys, cells])} AS item FROM {rows} WHERE {_DEFAULT_COLLATION} != ''"
-    return [*parts, f"(SELECT CASE WHEN {merges} THEN {_DEFAULT_COLLATION} ELSE '' END FROM ({collated}))"]
+    return f"(SELECT CASE WHEN {merges} THEN {_DEFAULT_COLLATION} ELSE '' END FROM ({collated}))" if texts else "''"
 
 
-def fingerprint(source_rows: SourceRows, rows: str, hierarchy: str | None, hashed: bool = True) -> str:
+def fingerprint(source_rows: SourceRows, rows: str, hierarchy: str | None, known: Types, hashed: bool = True) -> str:
     """One row that stands for every value that the index uses. Unless `hashed`, the rows are not counted or summed."""
-    types = " || ".join([_types(f"row({commas(source_rows.columns)})"), *_settings(source_rows, rows)])
+    parts = [_types(f"row({commas(source_rows.columns)})"), *_settings(source_rows)]
+    types = " || ".join([*parts, _merging_collation(source_rows, rows, known)])
     edge = _combined([_value_hash("child"), _value_hash("parent")])
     edges = f"coalesce(sum({edge}), 0) || {_types('row(child, parent)')}"
     return f"""SELECT {{
     'rows': count(*),
-    'hash': coalesce(sum({_row_hash(source_rows)}), 0),
+    'hash': coalesce(sum({_row_hash(source_rows, known) if hashed else 0}), 0),
     'types': {types},
     'hierarchy': {f"(SELECT {edges} FROM {hierarchy})" if hierarchy else "''"}
 }} AS fingerprint

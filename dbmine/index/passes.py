@@ -178,7 +178,7 @@ def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For the types in `stage.streamed`. It takes a fraction of the time, and needs no staged copy."""
     source_rows, cells = stage.source_rows, _WideCells(stage) if stage.source_rows.shape.wide else None
     scan = _Scan(source_rows, entries, cells)
-    columns = [*source_rows.keys, f"{placed_hash(source_rows)} AS dbmine_hash"]
+    columns = [*source_rows.keys, f"{placed_hash(source_rows, stage.streamed)} AS dbmine_hash"]
     if len(source_rows.keys) > 1:
         orders = commas(f"{key}, 'ASC NULLS LAST'" for key in source_rows.keys)
         columns.append(f"create_sort_key({orders}) AS {_ALL_KEYS}")

@@ -57,20 +57,13 @@ def _patch(
     return None
 
 
-def _pinned_check(connection: Connection, index: Index, recipe: Recipe) -> str:
-    """Today's check, for an index of an older format. Like the index's other views, it must not name its database."""
-    shape, places = recipe.source_rows.shape, Places.of(connection)
-    check = fingerprint(recipe.source_rows, index["source"], index["hierarchy"] if shape.hierarchy else None)
-    return pin(connection, check, index, places).sql
-
-
 def refresh(connection: Connection, index: Index, recipe: Recipe, old: Contents, report: Report) -> int:
     """Return the number of baskets written."""
     source_rows = recipe.source_rows
     item_queries = ItemQueries(source_rows, index["hierarchy"] if source_rows.shape.hierarchy else None)
     with staging(connection, item_queries, index["source"], report) as stage:
         patch, is_current = None, recipe.version == FORMAT_VERSION
-        check = fingerprint(source_rows, index["source"], item_queries.hierarchy)
+        check = fingerprint(source_rows, index["source"], item_queries.hierarchy, stage.streamed)
         # Format 1 misread a bin edge or a marker that was written with a cast.
         misread = not is_current and source_rows.shape.wide and re.search(r"(?i)::|\bcast\b", source_rows.shape.text)
         if definition.is_sound(connection, index) and not misread:
@@ -84,10 +77,10 @@ def refresh(connection: Connection, index: Index, recipe: Recipe, old: Contents,
             patch = _patch(stage, index, old, now, totals)
         contents, draft, dropped = patch or (*draft_all(stage), None)
         with session.all_or_abort(connection):
-            if not is_current:
-                session.execute(
-                    connection, create_part(index, "VIEW", "check", _pinned_check(connection, index, recipe))
-                )
+            # The check follows the source's types and the format. Like the other views, it must not name its database.
+            if dropped is None or not is_current:
+                pinned = pin(connection, check, index, Places.of(connection)).sql
+                session.execute(connection, create_part(index, "VIEW", "check", pinned))
             write(stage, index, recipe, contents, draft, dropped)
         stayed = [] if dropped is None else [segment for segment in old.segments if segment not in dropped]
         return draft.baskets - sum(segment.baskets for segment in stayed)

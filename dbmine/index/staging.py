@@ -123,7 +123,7 @@ class Stage:
         return Totals(*self.value(f"SELECT (count(*), coalesce(sum({placed_hash(self.source_rows)}), 0)) FROM {rows}"))
 
     def fingerprint(self, rows: str, hashed: bool) -> dict[str, Any]:
-        return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy, hashed))
+        return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy, self.streamed, hashed))
 
     def copy(self, condition: str = "true") -> str:
         """Copy the source's rows to a table, which DuckDB can spill to disk, and return its name."""

@@ -12,7 +12,7 @@ from dbmine.errors import Error
 from dbmine.language.cursor import CLOSERS, OPENERS, Cursor
 from dbmine.language.statements import function_call, parse_command, parse_mine, starts_command
 from dbmine.language.syntax import Command, Question
-from dbmine.language.tokens import Kind, Token, tokenize
+from dbmine.language.tokens import Kind, Token
 from dbmine.miners import MINERS
 from dbmine.runtime.sqltext import literal
 
@@ -182,26 +182,26 @@ def statement_spans(tokens: list[Token]) -> list[tuple[int, int]]:
     return [(first, last) for first, last in zip([0, *(end + 1 for end in ends)], ends, strict=False) if first < last]
 
 
-def _is_ours(sql: str) -> bool:
+def _rewriter_for(sql: str) -> _Rewriter | None:
+    """None if the script is all plain SQL."""
     if not re.search(r"\bmin(e|ing)\b", sql, re.IGNORECASE):
-        return False
-    tokens = tokenize(sql)
-    commands = (starts_command(Cursor(sql, tokens, first)) for first, _ in statement_spans(tokens))
-    return bool(_find_minings(tokens)) or any(commands)
+        return None
+    rewriter = _Rewriter(sql, {})
+    commands = (starts_command(Cursor(sql, rewriter.tokens, first)) for first, _ in statement_spans(rewriter.tokens))
+    return rewriter if rewriter.minings or any(commands) else None
 
 
 def split_script(sql: str, parameters: Parameters, connection: duckdb.DuckDBPyConnection) -> list[Query | Command]:
     """Parse every statement before any runs. As in DuckDB, parameters belong to the last."""
     sql = sql.removeprefix("\ufeff")
     try:
-        if not _is_ours(sql):
+        if not (rewriter := _rewriter_for(sql)):
             return list(_plain(sql, parameters, connection))
     except Error as unreadable:
         try:
             return list(_plain(sql, parameters, connection))
         except duckdb.ParserException:
             raise unreadable from None
-    rewriter = _Rewriter(sql, {})
     spans = statement_spans(rewriter.tokens)
     statements: list[Query | Command] = []
     for first, last in spans:

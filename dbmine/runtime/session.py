@@ -28,8 +28,12 @@ def materialized(connection: Connection, sql: str, may_abort: bool) -> Relation:
 
 
 def table(connection: Connection, sql: str) -> Any:
-    """A query's result in Arrow, with its column names in lower case whatever the caller's settings."""
-    found = relation(connection, sql).to_arrow_table(1 << 24)
+    return in_arrow(relation(connection, sql))
+
+
+def in_arrow(result: Relation) -> Any:
+    """With its column names in lower case, whatever the caller's settings."""
+    found = result.to_arrow_table(1 << 24)
     return found.rename_columns([name.lower() for name in found.column_names])
 
 

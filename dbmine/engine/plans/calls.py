@@ -34,15 +34,20 @@ def as_lists(query: str) -> str:
     return f"SELECT list(COLUMNS(*)) FROM ({query})"
 
 
+def facts_row(facts: dict[str, str], source: str) -> str:
+    """A query for one row: dbmine_facts, and then the columns of `source`, which the facts may use."""
+    facts = facts | {"threads": "current_setting('threads')"}
+    row = f"SELECT {{{commas(f'{literal(name)}: {sql}' for name, sql in facts.items())}}} AS dbmine_facts"
+    return row + (f", * FROM {source}" if source else "")
+
+
 def job_rows(job: str, facts: dict[str, str], tables: dict[str, str], source: str = "") -> str:
     """A query for one row, whose dbmine_found lists a job's rows. `facts` may use, and pass on, `source`'s columns.
 
     A UDF cannot query its own connection, so each table travels as an argument, from a query `as_lists`.
     """
-    facts = facts | {"threads": "current_setting('threads')"}
     # DuckDB's time to order a cross join doubles with each table, so the small inputs are joined apart.
-    small = f"SELECT {{{commas(f'{literal(name)}: {sql}' for name, sql in facts.items())}}} AS dbmine_facts"
-    small += f", * FROM {source}" if source else ""
+    small = facts_row(facts, source)
     packed = [f"({query}) AS dbmine_{name}_lists" for name, query in tables.items()]
     large = "{" + commas(f"'{name}': dbmine_{name}_lists" for name in tables) + "}" if tables else "NULL"
     call = f"dbmine_{job}({TOKEN}, '{job}', dbmine_facts, {large})"

@@ -25,8 +25,8 @@ class Gathering:
 
 
 # What a job is told about each wanted item.
-ITEM_DETAILS = """SELECT id, count, column_name, value, low, ancestors,
-    CASE WHEN column_name IS NOT NULL THEN item::VARCHAR END AS label FROM dbmine_wanted"""
+DETAILS = "id, count, column_name, value, low, ancestors, if(column_name IS NULL, NULL, item::VARCHAR) AS label"
+ITEM_DETAILS = f"SELECT {DETAILS} FROM dbmine_wanted"
 # A constraint may name any item, however rare.
 ITEM_LABELS = "to_json({'id': list(id), 'item': list(item), 'column': list(column_name)})::VARCHAR"
 ITEM_NAMES = "SELECT list(item ORDER BY id ASC) AS dbmine_names FROM dbmine_wanted"

@@ -4,7 +4,7 @@ from functools import cache
 from string import Template
 
 from dbmine.engine.plans import gathering
-from dbmine.engine.plans.calls import Plan, as_lists, job_rows, unnested
+from dbmine.engine.plans.calls import Plan, as_lists, facts_row, job_rows, unnested
 from dbmine.engine.plans.gathering import Gathering
 from dbmine.engine.plans.selection import Selection, customers
 from dbmine.engine.plans.wording import Wording
@@ -125,7 +125,9 @@ def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = Fa
         {name: as_lists(query) for name, query in tables.items()},
         f"(SELECT {names} AS dbmine_names, {selection.parts} AS dbmine_parts), dbmine_options",
     )
-    if ahead:
+    if ahead and not tables:  # With no table to hand over, the UDF would only add its own cost.
+        query = facts_row(facts, "dbmine_options")
+    elif ahead:
         query = f"SELECT dbmine_names, dbmine_parts, dbmine_found FROM ({rows})"
     else:
         query = result_query(question, f"({unnested(rows, 'dbmine_names', 'dbmine_parts')})")
