@@ -2,6 +2,7 @@
 
 import signal
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import dbmine
 from benchmarks import datasets
 from benchmarks.harness import isolated, median_seconds, peak_megabytes, seconds, skipped
 from benchmarks.peers import PEERS, Dbmine
+from dbmine.index.freshness import SETTLING_SECONDS
 
 PEER_SECONDS = 5  # For a peer's first answer.
 
@@ -29,7 +31,8 @@ def _compete(kind, question, file, patience=0):
     signal.alarm(0)
     figures = {"memory": peak_megabytes(), "answer": checksum(contender.connection)}
     figures["repeat"] = median_seconds(contender.ask, contender.reset, patience=1.5)
-    figures["first"] = figures["repeat"] + median_seconds(contender.prepare, patience=0.5)
+    unloaded = median_seconds(contender.ask, contender.forget, patience=1.5) if kind is Dbmine else figures["repeat"]
+    figures["first"] = unloaded + median_seconds(contender.prepare, patience=0.5)
     figures["bare"] = (
         median_seconds(contender.mine, patience=0.5) if figures["repeat"] < 0.7 else seconds(contender.mine)
     )
@@ -43,6 +46,26 @@ def _compete(kind, question, file, patience=0):
             lambda: connection.execute("CREATE TABLE result AS FROM ready"), contender.reset
         )
     return figures
+
+
+def _in_file(question, file):
+    """The lines and the index are in a database file. The result is a temporary table, which leaves the file alone."""
+    ours, path = Dbmine(question), Path(file).with_suffix(".duckdb")
+
+    def reopen():
+        ours.db.close()
+        ours.db = dbmine.connect(path)
+        ours.db.sql("FROM lines").to_arrow_table()  # As if it had just been loaded.
+
+    def ask():
+        ours.db.sql(f"CREATE TEMP TABLE result AS {ours.statement()}")
+
+    with dbmine.connect(path) as db:
+        db.sql("CREATE TABLE lines AS FROM read_parquet(?)", [file])
+    first = median_seconds(lambda: (ours.prepare(), ask()), reopen, patience=1.5)
+    time.sleep(SETTLING_SECONDS)
+    repeat = median_seconds(ask, lambda: ours.db.sql("DROP TABLE result"), patience=1.5)
+    return {"file first": first, "file repeat": repeat}
 
 
 def compete(data, text, question, peers=PEERS, patience=PEER_SECONDS):
@@ -60,6 +83,7 @@ def compete(data, text, question, peers=PEERS, patience=PEER_SECONDS):
         ours = isolated(_compete, Dbmine, question, file, timeout=600)
         if isinstance(ours, str):
             raise RuntimeError(f"dbmine on {data}: {ours}")
+        ours |= isolated(_in_file, question, file, timeout=600)
         entered = {name: kind for name, kind in peers.items() if kind.answers(question) and not skipped(name)}
         return ours, {
             name: isolated(_compete, kind, question, file, patience, timeout=8 * patience)

@@ -34,6 +34,11 @@ def describe(data, text, question):
     return f"{data}{' as text' * text}: {asked.removeprefix('frequent ')}, count {question.min_count}{pairs}"
 
 
+def _beside(ours, theirs, *pairs):
+    """For each pair of figures, dbmine's time and its gain on the best peer."""
+    return [cell for own, other in pairs for cell in (ms(ours[own]), times(best(theirs, other)[0], ours[own]))]
+
+
 def run(title, cases, peers=PEERS, **limits):
     columns = "case", "rows", "first, ms", "gain", "repeat, ms", "gain", "floor, ms", "fastest peer", "MB", "peer's MB"
     table, results = Table(title, *columns), {}
@@ -45,16 +50,16 @@ def run(title, cases, peers=PEERS, **limits):
             timings = ms(ours["first"]), times(first, ours["first"]), ms(ours["repeat"]), times(repeat, ours["repeat"])
             table.row(name, ours["answer"][0], *timings, ms(ours["floor"]), fastest, f"{ours['memory']:.0f}", memory)
     finished = [pair for pair in results.values() if best(pair[1], "first")[1] != "-"]
-    for figure in ("first", "repeat") if finished else ():
-        mean = geometric_mean(best(theirs, figure)[0] / ours[figure] for ours, theirs in finished)
+    for figure in ("first", "repeat", "file first", "file repeat") if finished else ():
+        mean = geometric_mean(best(theirs, figure.split()[-1])[0] / ours[figure] for ours, theirs in finished)
         print(f"\nGeometric mean gain, {figure} question: {mean:.1f}x")
+    table = Table(f"{title}: in a file", "case", "first in a file, ms", "gain", "repeat in a file, ms", "gain")
+    for name, (ours, theirs) in results.items():
+        table.row(name, *_beside(ours, theirs, ("file first", "first"), ("file repeat", "repeat")))
     columns = "case", "no index, ms", "gain", "function, ms", "gain", "MINE alone, ms", "gain on the bare call"
     table = Table(f"{title}: other ways to ask", *columns)
     for name, (ours, theirs) in results.items():
-        pairs = ("source", "first"), ("function", "repeat"), ("bare", "bare")
-        table.row(
-            name, *(cell for own, other in pairs for cell in (ms(ours[own]), times(best(theirs, other)[0], ours[own])))
-        )
+        table.row(name, *_beside(ours, theirs, ("source", "first"), ("function", "repeat"), ("bare", "bare")))
     table = Table(f"{title}: each peer's repeat question, ms", "case", *peers, "disagreements")
     for name, (ours, theirs) in results.items():
         figures = (theirs.get(peer, "-") for peer in peers)

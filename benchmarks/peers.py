@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+import dbmine
 from dbmine.engine.plans.mining import measures
 
 
@@ -39,6 +40,10 @@ class Contender:
     def reset(self):
         self.connection.execute("DROP TABLE IF EXISTS result")
 
+    def forget(self):
+        """Back to the state after `prepare`."""
+        self.reset()
+
     def ask(self):
         self.store(self.mine())
 
@@ -62,11 +67,13 @@ class Contender:
 
 class Dbmine(Contender):
     def __init__(self, question):
-        import dbmine
-
         super().__init__(question)
         self.db = dbmine.connect(self.connection)
         self.miner = "itemsets" if question.confidence is None else "rules"
+
+    def forget(self):
+        self.reset()
+        self.db = dbmine.connect(self.connection)  # Its cache is empty.
 
     def prepare(self):
         self.db.sql("CREATE OR REPLACE MINING INDEX baskets ON lines BASKET basket ITEM item")

@@ -18,6 +18,10 @@ QUESTIONS = {
         f"MINE RULES FROM baskets WHERE store = 7 {OPTIONS}",
         f"MINE RULES FROM sales {SHAPE} WHERE store = 7 {OPTIONS}",
     ),
+    "one week, by function": (
+        "FROM mine_rules('baskets', filter := 'week = 7', min_support := 0.002, min_confidence := 0.05)",
+        f"MINE RULES FROM sales {SHAPE} WHERE week = 7 {OPTIONS}",
+    ),
     "the baskets with two items": (
         "SELECT basket FROM matching_baskets('baskets', ['product number 1', 'product number 2'])",
         """SELECT basket FROM sales WHERE item IN ('product number 1', 'product number 2')
@@ -40,7 +44,7 @@ def build(path, lines):
 
 
 def main():
-    table = Table("Slices", "lines", "question", "first, ms", "repeat, ms", "no index, ms", "gain")
+    table = Table("Slices", "lines", "question", "first, ms", "in scans", "repeat, ms", "no index, ms", "gain")
     for lines in (size for size in (3_000_000, 30_000_000) if wanted(f"{size // 10**6}M")):
         with tempfile.TemporaryDirectory() as folder:
             build(path := f"{folder}/shop.duckdb", lines)
@@ -49,4 +53,13 @@ def main():
                     ours, theirs = (lambda query=query, db=db: db.sql(query).fetchall() for query in queries)
                     plain, first, repeat = median_seconds(theirs), seconds(ours), median_seconds(ours)
                     assert len(ours()) == len(theirs())
-                table.row(f"{lines // 10**6}M", name, ms(first), ms(repeat), ms(plain), times(plain, repeat))
+                    scan = median_seconds(lambda db=db: db.sql("FROM baskets__mining_check").fetchall())
+                table.row(
+                    f"{lines // 10**6}M",
+                    name,
+                    ms(first),
+                    times(first, scan),
+                    ms(repeat),
+                    ms(plain),
+                    times(plain, repeat),
+                )
