@@ -55,7 +55,8 @@ def mine(tmp_path):
     """The count of each itemset of one or two items, and the number of baskets."""
 
     def itemsets(content, flags="", name="data.csv"):
-        (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (path := tmp_path / name).parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
         output = tmp_path / "found.parquet"
         arguments = [
             "mine",
@@ -94,6 +95,13 @@ SAVED = {
     "a line break in a note": table("order_id,product,note", [(*sale, "ring\nfirst") for sale in SALES]),
     "an inch mark in a title": '12" pizzas\n' + LONG,
     "every cell quoted": "\ufeff" + "".join('"' + line.replace(",", '","') + '"\r\n' for line in LONG.splitlines()),
+    "a header that starts as a comment does": table("# Order,product", SALES),
+    "banners": "#-----\n#exported by me, today\n#-----\n" + RAGGED,
+    "an address over two lines": table("order_id,product,to", [(*sale, "1, High St\nYork, UK") for sale in SALES]),
+    "wide spaces": RAGGED.replace("tea", "tea\u3000", 1),
+    "pandas' ragged": table(",0,1,2", [[n, *basket, "", ""][:4] for n, basket in enumerate(BASKETS)]),
+    "R's row numbers": table(",".join(GOODS), [(n, *row) for n, row in enumerate(one_hot(1, 0), 1)]),
+    "one column, quoted where needed": table("", [[",".join(basket)] for basket in BASKETS]),
     "ragged": RAGGED,
     "squared off": table("Item 1,Item 2,Item 3", [[*basket, "", ""][:3] for basket in BASKETS]),
     "flags": FLAGS,
@@ -135,6 +143,12 @@ def test_a_file_longer_than_the_part_that_is_judged(mine, monkeypatch, form):
     assert mine(SAVED[form]) == (COUNTS, len(BASKETS))
 
 
+def test_a_customer_who_varies_late_is_not_used(mine, monkeypatch):
+    monkeypatch.setattr(mining, "HEAD_ROWS", 10)
+    rows = [(*sale, max(place - 20, 0)) for place, sale in enumerate(SALES)]
+    assert mine(table("order_id,product,customer_id", rows)) == (COUNTS, len(BASKETS))
+
+
 def test_a_late_fault_in_a_streamed_file_is_found(mine, monkeypatch):
     monkeypatch.setattr(mining, "HEAD_ROWS", 10)
     with pytest.raises(Error, match="more cells"):
@@ -149,6 +163,11 @@ def test_a_late_fault_in_a_streamed_file_is_found(mine, monkeypatch):
         ("a.json", json.dumps({"sales": BASKETS}), ""),
         ("a.json", json.dumps(BASKETS), "--layout ragged"),
         ("a.json", json.dumps(RECORDS, ensure_ascii=False).encode("utf-16"), "--encoding utf-16"),
+        ("plain.json.gz", json.dumps(RECORDS), ""),
+        ("plain.csv.gz", LONG, ""),
+        ("item=x/a.json", json.dumps(RECORDS), ""),
+        ("c1=x/a.csv", LONG, ""),
+        ("a.csv", "".join(f'"{";".join(basket)}"\n' for basket in BASKETS), "--no-header --list-separator ';'"),
         ("a.jsonl.gz", gzip.compress("\n".join(map(json.dumps, RECORDS)).encode(), mtime=0), ""),
         ("it's [1].parquet", parquet(), "--item items"),
         ("a.parquet.gz", gzip.compress(parquet(), mtime=0), ""),

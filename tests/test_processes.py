@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from textwrap import dedent
@@ -17,6 +18,7 @@ import pytest
 from helpers import count, fails, one, records, rows
 
 import dbmine
+from dbmine.miners.search.runner import Runner
 
 MINE = "MINE RULES FROM baskets WITH (min_count = 2)"
 CALL = "FROM mine_rules('baskets', min_count := 2)"
@@ -213,7 +215,7 @@ def test_the_kernels_compiled_on_another_core_are_those_that_findings_need():
 import dbmine
 from dbmine.kernels import extensions, listed, strata
 from dbmine.cli.shop import load_shop
-from dbmine.miners.search.warmup import run_last_steps
+from dbmine.miners.search.precompile import run_last_steps
 kernels = extensions.propose_longer, listed.count_rules, listed.find_failures, strata.expect_counts
 run_last_steps()
 load_shop(db := dbmine.connect())
@@ -221,3 +223,25 @@ db.sql("MINE FINDINGS FROM sales BASKET order_id ITEM product")
 print([len(kernel.signatures) for kernel in kernels])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[1, 1, 1, 1]"
+
+
+def test_groups_run_only_a_little_ahead_and_stop_with_their_reader():
+    started, stopped = [], threading.Event()
+
+    def work(part, branch):
+        started.append(part)
+        try:
+            while part:
+                branch.check_interrupt()
+                time.sleep(0.001)
+        finally:
+            if part:
+                stopped.set()
+
+    results = Runner(2).side_by_side(work, range(100))
+    next(results)
+    while len(started) < 2:
+        time.sleep(0.001)
+    results.close()
+    assert stopped.wait(60)
+    assert len(started) <= 4

@@ -196,3 +196,12 @@ def test_rare_items_are_loaded_when_a_later_question_needs_them(db, fetches):
     db.sql("INSERT INTO t VALUES (0, 9); REFRESH MINING INDEX b")
     sizes = [count(db, f"MINE ITEMSETS FROM b WITH (min_count = {least})") for least in (4, 1, 4)]
     assert (sizes, len(fetches)) == ([3, 10, 3], 2)
+
+
+@pytest.mark.parametrize("retyped", ["item::BIGINT", "DATE '1970-01-01' + item", "(item / 100)::DECIMAL(9, 2)"])
+def test_items_that_hash_alike_are_not_confused(db, retyped):
+    for item in ("item", retyped):
+        db.sql(f"CREATE OR REPLACE TABLE u AS SELECT k, {item} AS item FROM (SELECT k, item::INTEGER AS item FROM t)")
+        db.sql("CREATE OR REPLACE MINING INDEX b ON u BASKET k ITEM item")
+        direct = "MINE ITEMSETS FROM u BASKET k ITEM item WITH (min_count = 1)"
+        assert (db.sql(ASK).types, rows(db, ASK)) == (db.sql(direct).types, rows(db, direct))

@@ -110,6 +110,7 @@ def mine(
         layout or basket or item or columns or ignore or bins or per or customer or strata or context or list_separator
     )
     ragged = layout == "ragged" if is_laid_out else None
+    has_lists = layout == "list" or bool(list_separator)
     try:
         question = mining.make_question(
             chosen,
@@ -130,7 +131,7 @@ def mine(
             writers.check_columns(output, result_names(chosen), has_groups=bool(per))
         request = mining.Request(
             file,
-            reading.Format(check_separator(separator), encoding, skip, header, ragged, sheet),
+            reading.Format(check_separator(separator), encoding, skip, header, ragged, sheet, has_lists),
             laid_out,
             spelling.ValueFormat(decimal=decimal, date_format=date_format, missing=tuple(missing or ())),
             question,

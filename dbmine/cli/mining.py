@@ -16,7 +16,7 @@ from dbmine.cli.files.layouts import Layout
 from dbmine.cli.files.spelling import ValueFormat, type_columns
 from dbmine.cli.flags import in_flag_terms
 from dbmine.database import Database, connect
-from dbmine.engine.jobs.mining import UNTESTED
+from dbmine.engine.jobs.notices import UNTESTED
 from dbmine.errors import Error, Notice
 from dbmine.export import writers
 from dbmine.language.arguments import Arguments
@@ -117,6 +117,8 @@ def _load(db: Database, query: str, given: Layout, question: Question) -> tuple[
     if layout.kind in ("wide", "flags") or question.filter or question.per or question.given or question.context:
         return settled(query), False
     db.sql(f"DROP TABLE {reading.TABLE}; CREATE TEMP VIEW {reading.TABLE} AS {query}")
+    if not given.customer and layout.customer:  # The first rows do not show that it never varies in a basket.
+        layout = replace(layout, customer=layouts.plain_customer(db, layout, [layout.customer]))
     return layout, True
 
 
@@ -130,7 +132,7 @@ def _naming(file: Path) -> Iterator[None]:
     except (Error, duckdb.Error) as error:
         if isinstance(error, Error) and not isinstance(error.__cause__, duckdb.Error):
             raise
-        raise Error(f"Cannot read {file.name}: {str(error).splitlines()[0]}") from None
+        raise Error(f"Cannot read {file.name}: {str(error).splitlines()[0].partition('Error: ')[2]}") from None
 
 
 def mine_file(request: Request, output: Path | None, title: str | None) -> bool:

@@ -5,18 +5,18 @@ from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from dbmine.runtime.listener import LOADING, Listener
+from dbmine.runtime.listener import IS_LOADED, Listener
 from dbmine.runtime.sqltext import Name
 
 if TYPE_CHECKING:
-    from dbmine.engine.jobs.loading import LoadedIndex
+    from dbmine.engine.jobs.loaded import LoadedIndex
 
 DEFAULT_BYTES = 1 << 30
 
 
 @dataclass
 class IndexCache:
-    """Keys are made from the hash sums of an index's tables, so that no other contents can have the same."""
+    """A key is the hash sums of an index's tables, with its fingerprint, which also tells types apart."""
 
     limit: int = DEFAULT_BYTES
     _entries: "OrderedDict[str, LoadedIndex]" = field(default_factory=OrderedDict)
@@ -31,7 +31,7 @@ class IndexCache:
         for name, checks in listener.may_skip.items():
             entry = self.find(key := keys.get(name, ""))
             if entry and entry.least <= 0 and checks >= {"items", "bitmaps"}:
-                listener.loaded[key], listener.may_skip[name] = entry, checks | {LOADING}
+                listener.loaded[key], listener.may_skip[name] = entry, checks | {IS_LOADED}
 
     def keep(self, key: str | None, entry: "LoadedIndex") -> None:
         """Those used longest ago make way. An entry with more of the index's items stays."""

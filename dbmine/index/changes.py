@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from dbmine.index import storage
 from dbmine.index.definition import Segment
-from dbmine.index.fingerprints import placed_hash
 from dbmine.index.staging import Stage
 from dbmine.index.storage import SEGMENT_BITS, Index
 from dbmine.runtime import session
@@ -54,7 +53,7 @@ class Changes:
         source_rows = self.stage.source_rows
         sums = session.execute(
             self.stage.connection,
-            f"""SELECT dbmine_segment, count(*), sum({placed_hash(source_rows)})
+            f"""SELECT dbmine_segment, count(*), sum({self.stage.row_hash})
             FROM (FROM {source_rows.keyed(self.stage.source)} WHERE {condition})
             JOIN {self._stored(segments)} USING ({commas(source_rows.keys)}) GROUP BY ALL""",
         )

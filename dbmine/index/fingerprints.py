@@ -23,10 +23,8 @@ _SETTINGS = {
 _BARE_CALL = r'\w+\([\w\s".,*]*\)'
 _MAKES_ZONED = r"(?i)time(stamp)?tz|time\s*zone|to_timestamp|strptime"
 
-Types = Mapping[
-    str, str
-]  # Of the keys and of `item`. A fingerprint holds them too, so it still shows when they change.
-UNKNOWN: Types = {}
+# Of the keys and of `item`, where known. A fingerprint holds the types too, so it still shows when they change.
+Types = Mapping[str, str]
 
 
 class Totals(NamedTuple):
@@ -104,7 +102,7 @@ def _row_hash(source_rows: SourceRows, known: Types) -> str:
     return _combined(list(hashes.values()))
 
 
-def placed_hash(source_rows: SourceRows, known: Types = UNKNOWN) -> str:
+def placed_hash(source_rows: SourceRows, known: Types) -> str:
     """A row's hash, tied to its basket. Segments are compared by this, so a keyless row must keep its number."""
     hashed = _row_hash(source_rows, known)
     return hashed if source_rows.shape.keys else _combined(["dbmine_key_0", hashed])

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from dbmine.errors import Error
 from dbmine.index import storage
 from dbmine.index.entries import Entries
-from dbmine.index.fingerprints import Totals, placed_hash
+from dbmine.index.fingerprints import Totals
 from dbmine.index.numbering import Numbering
 from dbmine.index.staging import Stage
 from dbmine.kernels.compiler import Array
@@ -96,7 +96,7 @@ def _joined_pairs(stage: Stage, rows: str) -> Generator[tuple[Array, Array], Non
 def join_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For any shape and type, once the stage has named the items."""
     source_rows = stage.source_rows
-    baskets = _group(stage, rows, ("count(*) AS dbmine_row_count", f"sum({placed_hash(source_rows)}) AS dbmine_hash"))
+    baskets = _group(stage, rows, ("count(*) AS dbmine_row_count", f"sum({stage.row_hash}) AS dbmine_hash"))
     totals = session.execute(
         stage.connection,
         f"""SELECT sum(dbmine_row_count), sum(dbmine_hash) FROM dbmine_grouped
@@ -178,7 +178,7 @@ def stream_pass(stage: Stage, rows: str, entries: Entries) -> Pass:
     """For the types in `stage.streamed`. It takes a fraction of the time, and needs no staged copy."""
     source_rows, cells = stage.source_rows, _WideCells(stage) if stage.source_rows.shape.wide else None
     scan = _Scan(source_rows, entries, cells)
-    columns = [*source_rows.keys, f"{placed_hash(source_rows, stage.streamed)} AS dbmine_hash"]
+    columns = [*source_rows.keys, f"{stage.row_hash} AS dbmine_hash"]
     if len(source_rows.keys) > 1:
         orders = commas(f"{key}, 'ASC NULLS LAST'" for key in source_rows.keys)
         columns.append(f"create_sort_key({orders}) AS {_ALL_KEYS}")

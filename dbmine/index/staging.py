@@ -119,8 +119,12 @@ class Stage:
     def value(self, query: str) -> Any:
         return session.execute(self.connection, query)[0][0]
 
+    @property
+    def row_hash(self) -> str:
+        return placed_hash(self.source_rows, self.streamed)
+
     def totals(self, rows: str) -> Totals:
-        return Totals(*self.value(f"SELECT (count(*), coalesce(sum({placed_hash(self.source_rows)}), 0)) FROM {rows}"))
+        return Totals(*self.value(f"SELECT (count(*), coalesce(sum({self.row_hash}), 0)) FROM {rows}"))
 
     def fingerprint(self, rows: str, hashed: bool) -> dict[str, Any]:
         return self.value(fingerprint(self.source_rows, rows, self.item_queries.hierarchy, self.streamed, hashed))

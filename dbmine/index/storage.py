@@ -32,7 +32,7 @@ END"""
 
 
 def seal(table: str) -> str:
-    """A sum over a side table that any edit changes."""
+    """A sum over a side table that an edit to any value changes."""
     return f"(SELECT coalesce(sum(hash(hash(*COLUMNS(*)))), 0) AS seal FROM {table})"
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dbmine.miners.declaration import Miner
+from dbmine.miners.options import CONSTRAINTS
 from dbmine.runtime.origins import Origin
 from dbmine.runtime.sqltext import Name, quote
 
@@ -118,6 +119,10 @@ class Question:
     @property
     def snapshot(self) -> bool:
         return self.options.get("snapshot", "").lower() == "true"
+
+    @property
+    def may_constrain(self) -> bool:
+        return any(name in self.options for name in CONSTRAINTS)
 
     def origin(self, text: str) -> Origin:
         top_k = self.options.get("top_k", str(self.miner.defaults.get("top_k") or "NULL"))

@@ -48,6 +48,11 @@ class Miner:
         return "mine_" + self.keyword.lower().replace(" ", "_")
 
     @property
+    def sides(self) -> list[str]:
+        """The fields that list items."""
+        return [name for name, kind in self.fields.items() if kind == ITEMS]
+
+    @property
     def joins_bins(self) -> bool:
         return RANGE_FIELDS.keys() <= self.fields.keys()
 

@@ -20,7 +20,7 @@ TOKEN = f"dbmine_token_{secrets.token_hex(8)}"  # Stands in SQL for a listener's
 # For each index, which of its source and its side tables are known to be as it recorded them.
 Checks = dict[Name, frozenset[str]]
 
-LOADING = "loading"  # Among the checks to skip, it says that the listener has the index loaded.
+IS_LOADED = "is loaded"  # Stands among the checks to skip when the cache has lent the index to the listener.
 
 _tokens = itertools.count(1)
 

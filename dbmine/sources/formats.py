@@ -55,7 +55,7 @@ def without_fences(text: str) -> str:
     return re.sub(r"(?m)^```.*", "", text)
 
 
-def converter(head: str) -> Callable[[str], str] | None:
+def converter(head: str, as_is: bool) -> Callable[[str], str] | None:
     """What turns a file that starts so into delimited text, unless it is that already."""
     if head.startswith("```"):
         return without_fences
@@ -63,9 +63,12 @@ def converter(head: str) -> Callable[[str], str] | None:
         return _from_arff
     if re.match(r"(\s|[#%].*\n)*(@ITEM=|@CONVERTED_FROM|[\d ]+:[\d.]+:[\d.]+( [\d.]+)+ *\n|(-?\d+ )+-1 -2 *\n)", head):
         return _from_spmf
-    first, *others = head.replace('"', "").strip("\n").split("\n")
-    is_header = not any(mark in first for mark in SEPARATORS) and not any(first in line for line in others)
-    is_parted = any(mark in line for line in others for mark in SEPARATORS)
-    if re.fullmatch(r'(?:"[^"\n]+"|\n)+', head) and '""' not in head and is_parted and not is_header:
-        return lambda text: text.replace('"', "")  # Each whole line was saved as one cell.
-    return None
+    return None if as_is or not _has_quoted_lines(head) else lambda text: text.replace('"', "")
+
+
+def _has_quoted_lines(head: str) -> bool:
+    """Whether each whole line was saved as one cell, with no header to make that a column of lists."""
+    first, *others = (re.split(f"[{SEPARATORS}]", line) for line in head.replace('"', "").strip("\n").split("\n"))
+    is_header = len(first) == 1 and not any(first[0] in cells for cells in others)
+    is_one_column = re.fullmatch(rf'(?:(?:"[^"\[\n][^"\n]*"|[^"\n{SEPARATORS}]*)\n)+', head.rstrip("\n") + "\n")
+    return bool(is_one_column) and '"' in head and not is_header and any(len(cells) > 1 for cells in others)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import Self
 
@@ -18,9 +18,19 @@ from dbmine.sources.decoding import blocks, exact_path, saved
 from dbmine.sources.separators import find_separator
 
 SAMPLE_LINES = 2000
+LONGEST_LINE = 32_000_000
 _UNIT = "\x1f"  # Parts the cells of a mended copy, which then needs no quotes.
-# Comments, and the line in which Excel names the separator. A header may start with "# of items", and a key with #1001.
-_PREAMBLE = r'(?:"?sep=(.)"?[ ,;\t]*\n|(?:(?:#+|%|//)(?: (?!of ).*)?)?\n)*'
+_HINT = r'"?sep=(.)"?[ ,;\t]*\n'  # How Excel names the separator.
+_ODD_SPACE = rb"\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80"  # Padding that Python trims, and _trimmed does not.
+
+
+def _comments(head: str) -> str:
+    """The comments and blank lines at the top. Keys such as #1001 and items such as #sale are data."""
+    for comment in (r"#(?!\d).*|(?:%|//)(?: .*)?", r"(?:#+|%|//)(?: .*)?"):
+        rest = re.sub(rf"\A(?:(?:{comment})?\n)*", "", head)
+        if rest and not re.search(r"(?m)^#[^\d ]", rest):
+            break
+    return head.removesuffix(rest)
 
 
 def _trimmed(cell: str) -> str:
@@ -36,17 +46,25 @@ class TextFile:
     folder: Path  # For copies. It must outlive any query on the file.
     separator: str
     skip: int = 0
+    comments: int = 0  # Among the skipped lines.
 
     @classmethod
-    def open(cls, path: Path, name: str, folder: Path, separator: str | None, skip: int = 0) -> Self:
+    def open(
+        cls, path: Path, name: str, folder: Path, separator: str | None, skip: int = 0, as_is: bool = False
+    ) -> Self:
+        """`as_is` keeps whole lines in quotes as single cells."""
         file = cls(path, name, folder, separator or "", skip)
         head = "".join(islice(file._text(), SAMPLE_LINES))
-        if convert := formats.converter(head):
-            return cls.open(saved([convert("".join(file._text()))], folder), name, folder, separator)
-        preamble = re.match(_PREAMBLE, head)
-        assert preamble
-        separator = separator or preamble[1] or find_separator(head[preamble.end() :], name)
-        return replace(file, separator=separator, skip=skip + preamble[0].count("\n"))
+        if convert := formats.converter(head, as_is):
+            return cls.open(saved([convert("".join(file._text()))], folder), name, folder, separator, as_is=True)
+        if hint := re.match(_HINT, head):
+            head, separator, skip = head[hint.end() :], separator or hint[1], skip + 1
+        above = _comments(head)
+        below = head.removeprefix(above)
+        separator, comments = separator or find_separator(below, name), above.splitlines()
+        if comments and comments[-1].count(separator) == below.partition("\n")[0].count(separator) > 0:
+            comments = comments if separator == " " else comments[:-1]  # It may be a header, such as "# Order,Item".
+        return replace(file, separator=separator, skip=skip + len(comments), comments=sum(map(bool, comments)))
 
     def _text(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8-sig") as file:
@@ -54,12 +72,13 @@ class TextFile:
 
     def _lines(self) -> Iterator[tuple[list[str], int]]:
         """Each line's cells, trimmed, and the line's number. Lines with nothing in them are left out."""
-        reader, last = csv.reader(self._text(), delimiter=self.separator, skipinitialspace=True), self.skip
+        text, again = tee(self._text())
+        reader, last = csv.reader(text, delimiter=self.separator, skipinitialspace=True), self.skip
         try:
             for cells in reader:
-                # A cell may hold a line break, but one that runs to a line's end or over rows is a stray quote.
-                if any(cell[-1] == "\n" or cell.count(self.separator) > 1 for cell in cells if "\n" in cell):
-                    raise csv.Error("it opens a quote that it does not close")
+                raw = list(islice(again, self.skip + reader.line_num - last))
+                if len(raw) > 1 or (cells and cells[-1].endswith("\n")):  # Only a well-quoted cell may span lines.
+                    list(csv.reader(raw, delimiter=self.separator, skipinitialspace=True, strict=True))
                 cells = [cell.strip().replace("\n", " ").replace(_UNIT, " ") for cell in cells]
                 last = self.skip + reader.line_num
                 if any(cells):
@@ -70,6 +89,13 @@ class TextFile:
     @cached_property
     def sample(self) -> list[list[str]]:
         return [cells for cells, _ in islice(self._lines(), SAMPLE_LINES)]
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the lines start 0, 1, 2 or 1, 2, 3. Between spaces, those would be items."""
+        firsts = [cells[0] for cells in self.sample]
+        counts_up = any(firsts == list(map(str, range(first, first + len(firsts)))) for first in (0, 1))
+        return counts_up and len(firsts) > 5 and self.separator != " " and any(cells[1:] for cells in self.sample)
 
     @property
     def last_line(self) -> list[str]:
@@ -90,7 +116,9 @@ class TextFile:
         names = literal({f"c{place}": "VARCHAR" for place in range(columns)})
         return f"""read_csv(
             {exact_path(self.path)}, columns = {names}, delim = {separator}, quote = '{quote}', escape = '{quote}',
-            skip = {self.skip}, header = false, auto_detect = false, null_padding = true, strict_mode = false
+            skip = {self.skip}, header = false, auto_detect = false, null_padding = true, strict_mode = false,
+            compression = 'none', hive_partitioning = false,
+            max_line_size = {LONGEST_LINE}, buffer_size = {LONGEST_LINE}
         )"""
 
     def rows(self, columns: int) -> str:
@@ -100,6 +128,7 @@ class TextFile:
         pattern, is_plain, has_spaces = f"^{cell}(?:[{mark}]{cell})*$", self.separator != " ", False
         for block in blocks(self.path):
             is_plain &= b'"' not in block or pc.match_substring_regex(block.decode("utf-8-sig"), pattern).as_py()
+            is_plain &= block.isascii() or not re.search(_ODD_SPACE, block)
             has_spaces |= b" " in block or b"\t" in block
         file, trim = self if is_plain else self._mended(), _trimmed if is_plain and has_spaces else str
         cells = commas(f"{trim(f'c{place}')} AS c{place}" for place in range(columns))
@@ -107,13 +136,10 @@ class TextFile:
 
     def baskets(self, places: list[int] | None = None) -> str:
         """A query for each line's `items`: the cells at these places, or else all but any row number."""
-        file = self._mended() if any(b'"' in block for block in blocks(self.path)) else self
+        odd = (b'"' in block or (not block.isascii() and re.search(_ODD_SPACE, block)) for block in blocks(self.path))
+        file = self._mended() if any(odd) else self
         cells = f"list_transform(string_split(c0, {literal(file.separator)}), lambda cell: {_trimmed('cell')})"
-        is_numbered = _counts_up([line[0] for line in self.sample]) and any(line[1:] for line in self.sample)
-        chosen = f"list_select(cells, {[place + 1 for place in places]})" if places else "cells" + "[2:]" * is_numbered
+        chosen = "cells[2:]" if self.is_numbered else "cells"
+        chosen = f"list_select(cells, {[place + 1 for place in places]})" if places else chosen
         return f"""SELECT list_filter({chosen}, lambda cell: cell NOT NULL) AS items
             FROM (SELECT {cells} AS cells FROM {file._read_csv(1, "chr(0)", "")}) WHERE list_count(cells) > 0"""
-
-
-def _counts_up(cells: list[str]) -> bool:
-    return len(cells) > 5 and any(cells == list(map(str, range(first, first + len(cells)))) for first in (0, 1))

@@ -6,7 +6,7 @@
         'intact': hash_probe != $hash_probe OR ($intact),
         'fresh': $fresh,
         'checks': $checks::VARCHAR[],
-        'contents': CASE WHEN hash_probe = $hash_probe THEN seals::VARCHAR END
+        'contents': CASE WHEN hash_probe = $hash_probe THEN seals::VARCHAR || stored.fingerprint::VARCHAR END
     }) AS state
     FROM $tables
 )

@@ -101,7 +101,7 @@ def _names_columns(cells: list[str], below: Lines) -> bool:
     """Values recur further down, and names do not."""
     names, recurring = filled(cells), _recurring(cells, below)
     if len(names) > 2 and any(names == [str(first + n) for n in range(len(names))] for first in (0, 1)):
-        return not recurring
+        return not (recurring if cells[0] else _recurring(cells, [line[1:] for line in below]))
     if all(map(_is_figure, names)) or (_is_figure(cells[0]) and _holds_figures(below, 0)):
         return False
     # Names above columns of numbers, where the same names are also spelt out in other columns.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 
 from dbmine.cli.files.headers import CUSTOMER_NAMES, ITEM_NAMES, KEY_NAMES, OWNER_NAMES, folded, named_like
-from dbmine.cli.files.onehot import AS_VALUES, holds_flags, is_raised, profiles
+from dbmine.cli.files.onehot import AS_VALUES, RAISED, add_raised, holds_flags, profiles
 from dbmine.cli.files.reading import TABLE
 from dbmine.database import Database
 from dbmine.errors import Error, Unclear, nearest
@@ -168,7 +168,7 @@ def _wide_or_flags(db: Database, layout: Layout, is_chosen: bool, rows: str) -> 
     return replace(layout, kind="flags", keys=keys, columns=list(found)) if is_flags else replace(layout, kind="wide")
 
 
-def _customer(db: Database, layout: Layout, free: list[str]) -> str | None:
+def plain_customer(db: Database, layout: Layout, free: list[str]) -> str | None:
     """A column that is plainly named, and the same throughout each basket."""
     column = named_like(CUSTOMER_NAMES, [name for name in free if name not in (*layout.keys, layout.item)])
     if not column or layout.kind not in ("long", "list"):
@@ -230,7 +230,7 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
         others = [column for column in free if column not in layout.keys][:8]
         readings = {f"the items are in {name}": ["--basket", commas(layout.keys), "--item", name] for name in others}
         raise Unclear(f"Several rows share each {commas(layout.keys)}.", readings | AS_VALUES)
-    layout = replace(layout, customer=layout.customer or _customer(db, layout, free))
+    layout = replace(layout, customer=layout.customer or plain_customer(db, layout, free))
     if (
         len(columns) == 1
         and layout.kind == "long"
@@ -247,6 +247,8 @@ def settle(db: Database, given: Layout, reserved: list[str]) -> Layout:
         raise Error("No column is left to give items.")
     if unused := [name for name in layout.bins if layout.kind != "wide" or name not in layout.columns]:
         raise Error(f"--bins {unused[0]} has no effect: that column is not mined as a wide table's. See --layout wide.")
+    if layout.kind == "flags":
+        add_raised(db, layout.columns, layout.missing)
     return layout
 
 
@@ -284,7 +286,7 @@ def shape(db: Database, layout: Layout) -> Shape:
     if layout.kind in ("long", "list"):
         return Shape("ITEM" if layout.kind == "long" else "ITEMS", keys, item_value(db, layout), customer=customer)
     if layout.kind == "flags":
-        flags = tuple(WideColumn(Expression(is_raised(name, layout.missing), alias=name)) for name in layout.columns)
+        flags = tuple(WideColumn(Expression(f"{RAISED}[{n}]", alias=name)) for n, name in enumerate(layout.columns, 1))
         return Shape("FLAGS", keys, columns=flags, customer=customer)
     columns = tuple(WideColumn(Expression.of_column(name), _bins(layout.bins.get(name))) for name in layout.columns)
     return Shape("COLUMNS", keys, columns=columns, missing=tuple(layout.missing), customer=customer)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from dbmine.cli.files.reading import TABLE
 from dbmine.cli.files.spelling import MISSING_WORDS
 from dbmine.database import Database
 from dbmine.errors import Unclear
@@ -11,6 +12,7 @@ from dbmine.sources.labels import FALSE_TEXTS, TRUE_TEXTS
 _ABSENT = [*FALSE_TEXTS, *MISSING_WORDS, "absent", "off", "not bought", "not purchased", "nein", "non", "nee"]
 _PRESENT = [*TRUE_TEXTS, "present", "on", "bought", "purchased", "ja", "oui", "si", "sí"]
 SURELY_SPARSE, PERHAPS_SPARSE = 0.4, 0.15  # Shares of cells that are empty or zero, in a table of quantities.
+RAISED = "dbmine_raised"  # For each flag in a row, whether its item is present.
 AS_VALUES = {"every value is an item, such as size=large": ["--layout", "wide"]}
 
 
@@ -18,10 +20,17 @@ def _number(column: str) -> str:
     return f"try_cast(replace({quote(column)}::VARCHAR, ',', '.') AS DOUBLE)"
 
 
-def is_raised(column: str, missing: list[str]) -> str:
+def _is_raised(column: str, missing: list[str]) -> str:
     text = f"{quote(column)}::VARCHAR"
-    is_word = f"lower({text}) NOT IN {literal(_ABSENT)} AND {text} NOT IN {literal(missing)}"
+    is_word = f"NOT list_contains({_ABSENT}, lower({text}))" + f" AND {text} NOT IN {literal(missing)}" * bool(missing)
     return f"coalesce({is_word} AND coalesce({_number(column)} > 0, true), false)"
+
+
+def add_raised(db: Database, columns: list[str], missing: list[str]) -> None:
+    """Add the column RAISED. As one list it is planned at once, where hundreds of expressions take many seconds."""
+    cells = commas(f"{quote(name)}::VARCHAR" for name in columns)
+    raised = f"list_transform([{cells}], lambda cell: {_is_raised('cell', missing)})"
+    db.sql(f"CREATE OR REPLACE TEMP TABLE {TABLE} AS SELECT *, {raised} AS {RAISED} FROM {TABLE}")
 
 
 class Profile(NamedTuple):
@@ -34,15 +43,22 @@ class Profile(NamedTuple):
 
 
 def profiles(db: Database, columns: list[str], missing: list[str], rows: str) -> dict[str, Profile]:
-    def profile(column: str) -> str:
-        raised, text, number = is_raised(column, missing), f"{quote(column)}::VARCHAR", _number(column)
-        is_word = f"{raised} AND {number} IS NULL AND lower({text}) NOT IN {literal(_PRESENT)}"
-        words = f"coalesce(list(DISTINCT {text}) FILTER ({is_word}), [])[:50]"
-        quantities = f"count(DISTINCT {number}) FILTER ({number} NOT IN (0, 1))"
-        return f"row(avg({raised}::INT), {words}, {quantities}, bool_or({raised} AND NOT ({is_word})))"
-
-    found = db.sql(f"SELECT {commas(map(profile, columns))} FROM {rows}").fetchall()[0]
-    return {column: Profile(share or 0, *rest) for column, (share, *rest) in zip(columns, found, strict=True)}
+    cells = (
+        f"(SELECT {commas(f'{quote(name)}::VARCHAR AS c{place}' for place, name in enumerate(columns))} FROM {rows})"
+    )
+    found = db.sql(f"""
+        WITH cells AS (
+            SELECT name, cell, count(*) AS n, {_number("cell")} AS number, {_is_raised("cell", missing)} AS raised,
+                raised AND number IS NULL AND NOT list_contains({_PRESENT}, lower(cell)) AS is_word
+            FROM (UNPIVOT {cells} ON * INTO NAME name VALUE cell) GROUP BY name, cell
+        )
+        SELECT name, sum(n * raised::INTEGER) / (SELECT count(*) FROM {rows}),
+            coalesce(min(cell, 50) FILTER (is_word), []), count(DISTINCT number) FILTER (number NOT IN (0, 1)),
+            bool_or(raised AND NOT is_word)
+        FROM cells GROUP BY name
+    """)
+    by_name = {name: Profile(*facts) for name, *facts in found.fetchall()}
+    return {name: by_name.get(f"c{place}", Profile(0, [], 0, False)) for place, name in enumerate(columns)}
 
 
 def holds_flags(found: dict[str, Profile], is_chosen: bool) -> bool:

@@ -13,7 +13,10 @@ from dbmine.runtime.sqltext import commas, literal, quote
 from dbmine.sources import decoding, formats
 from dbmine.sources.textfiles import TextFile
 
+_JSON = "sample_size = -1, compression = 'uncompressed', hive_partitioning = false"
+SPARE_CELLS = 3  # Past the last column, to catch what a stray separator pushes out.
 TABLE = "input"
+ROW_NUMBERS = "the row numbers in the first column"
 
 
 class Format(NamedTuple):
@@ -23,6 +26,7 @@ class Format(NamedTuple):
     header: bool | None = None
     ragged: bool | None = None
     sheet: str | None = None
+    has_lists: bool = False  # Whether the user has said that a cell lists the items.
 
 
 class Reading(NamedTuple):
@@ -63,10 +67,10 @@ def _read_headless(file: TextFile, how: Format) -> Reading:
         readings = {
             "it is a title": ["--skip", str(file.below(1).skip)],
             "it is a basket": ["--skip", "0"],
-            "it names the columns": ["--header"],
+            "it names the columns": ["--header", *["--layout", "ragged"] * (width(lines[0]) < max(widths))],
         }
         raise Unclear(f"The first line of {file.name}, {_show(file, lines[0])}, shares no item with another.", readings)
-    return Reading(file.baskets(), file.separator)
+    return Reading(file.baskets(), file.separator, (ROW_NUMBERS,) * file.is_numbered)
 
 
 def _read_table(body: TextFile, header: list[str], passed_over: tuple[str, ...]) -> Reading:
@@ -76,19 +80,19 @@ def _read_table(body: TextFile, header: list[str], passed_over: tuple[str, ...])
     names = names or [str(place + 1) for place in range(max(map(width, body.sample)))]
     if repeated := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
         raise Error(f"Two columns of {body.name} are named {repeated[0]!r}. Rename one, or use --no-header --skip 1.")
-    cells = [f"c{place}" for place in range(len(names) + 1)]  # The last takes what a stray separator pushes out.
+    cells = [f"c{place}" for place in range(len(names) + SPARE_CELLS)]
     columns = [f"{cell} AS {quote(name)}" for cell, name in zip(cells, names, strict=False)]
     left_out: headers.Lines = [[], header] if width(header) > 1 else [[]]  # Files joined end to end repeat it.
     if headers.is_totals_row(totals := body.last_line, body.sample[:-1]):
         left_out, passed_over = [*left_out, totals], (*passed_over, f"the totals {_show(body, totals)}")
     if headers.has_row_numbers(header, body.sample):
-        columns, passed_over = columns[1:], (*passed_over, "the row numbers in the first column")
+        columns, passed_over = columns[1:], (*passed_over, ROW_NUMBERS)
     overflow = f"""error({literal(f"A line of {body.name} has more cells than its header: ")}
         || concat_ws({literal(body.separator)}, {commas(cells)})
         || '. Quote values that hold the separator, or use --layout ragged if each line is a basket.')"""
-    tests = [f"WHEN {cells[-1]} NOT NULL THEN {overflow}"]
+    tests = [f"WHEN coalesce({commas(cells[len(names) :])}) NOT NULL THEN {overflow}"]
     for line in left_out:
-        texts = map(literal, (text or None for text in line + [""] * len(names)))
+        texts = (literal(text or None) for text in [*line, *[""] * len(names)][: len(names)])
         same = " AND ".join(f"{cell} IS NOT DISTINCT FROM {text}" for cell, text in zip(cells, texts, strict=False))
         tests.append(f"WHEN {same} THEN false")
     query = f"SELECT {commas(columns)} FROM ({body.rows(len(cells))}) WHERE CASE {' '.join(tests)} ELSE true END"
@@ -98,6 +102,11 @@ def _read_table(body: TextFile, header: list[str], passed_over: tuple[str, ...])
 def _read_text(file: TextFile, how: Format) -> Reading:
     if not file.sample:
         raise Error(f"{file.name} has no data{' below the lines that --skip passes over' if how.skip else ''}.")
+    header, body = file.sample[0], file.below(1)
+    if how.header is not False and body.is_numbered and {len(header) + 1} == set(map(len, body.sample)):
+        return _read_table(body, ["", *header], ())  # R gives its row numbers no heading.
+    if all(width(cells) == 1 and cells[0].startswith("[") for cells in file.sample):
+        return _read_table(file, [], ())  # Lists as Python prints them, with no header.
     if (place := _header_place(file, how)) is None:
         return _read_headless(file, how)
     header, body = file.sample[place], file.below(place + 1)
@@ -115,7 +124,7 @@ def _cell(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _sheet_text(path: Path, sheet: str | None) -> str:
+def _sheet_text(path: Path, sheet: str | None, skip: int) -> str:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -128,7 +137,10 @@ def _sheet_text(path: Path, sheet: str | None) -> str:
         raise Error(f"{path.name} has no sheet {sheet!r}.{nearest(sheet or '', book.sheet_names)}")
     if len(filled) > 1:
         raise Unclear(f"{path.name} has several sheets.", {f"the sheet {name}": ["--sheet", name] for name in filled})
-    return formats.as_csv(list(map(_cell, row)) for cells in filled.values() for row in cells.to_python())
+    rows = [list(map(_cell, row)) for cells in filled.values() for row in cells.to_python(skip_empty_area=False)]
+    text = formats.as_csv(rows[skip:])
+    # The cells of a single column may be whole lines, with a separator of their own.
+    return text if any(cells.width > 1 for cells in filled.values()) else text.partition("\n")[2]
 
 
 def _read_json(db: Database, path: Path, skip: int, folder: Path) -> str:
@@ -138,7 +150,7 @@ def _read_json(db: Database, path: Path, skip: int, folder: Path) -> str:
     head, size = next(decoding.blocks(path, "utf-8-sig"), ""), min(max(path.stat().st_size, 2**24), 2**32 - 1)
     may_be_one_object = head.lstrip().startswith("{") and "}\n{" not in head.replace("\r", "")
     limit = f", maximum_object_size = {size}" * may_be_one_object
-    table = db.sql(query := f"FROM read_json({decoding.exact_path(path)}, sample_size = -1{limit})")
+    table = db.sql(query := f"FROM read_json({decoding.exact_path(path)}, {_JSON}{limit})")
     types = dict(zip(table.columns, map(str, table.types), strict=True))
     nested = [column for column, kind in types.items() if kind.endswith((")[]", "[][]"))]
     if len(nested) != 1 or len(table) != 1:
@@ -157,9 +169,14 @@ def read(db: Database, path: Path, how: Format, folder: Path) -> Reading:
     if kind in (".parquet", ".pq"):
         return Reading(f"FROM read_parquet({decoding.exact_path(decoding.unpacked(path, name, folder))})")
     if kind in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
-        path = decoding.saved([_sheet_text(path, how.sheet)], folder)
-        how, skip = how._replace(separator=",", encoding="utf-8"), skip + 1
+        path, skip = decoding.saved([_sheet_text(path, how.sheet, skip)], folder), 0
+        how = how._replace(encoding="utf-8")
     path = decoding.as_utf8(path, name, how.encoding, folder)
     if kind in (".json", ".jsonl", ".ndjson"):
+        if not any(map(bytes.strip, decoding.blocks(path))):
+            raise Error(f"{name} has no data.")
         return Reading(_read_json(db, path, skip, folder))
-    return _read_text(TextFile.open(path, name, folder, how.separator, skip), how)
+    file = TextFile.open(path, name, folder, how.separator, skip, how.has_lists)
+    found = _read_text(file, how)
+    comments = [f"{file.comments} comment line{'s' * (file.comments > 1)}"] * bool(file.comments)
+    return found._replace(passed_over=(*comments, *found.passed_over))

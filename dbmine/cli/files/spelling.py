@@ -110,8 +110,8 @@ def _question_strays(db: Database, column: str, value: str, dates_too: bool) -> 
 
 
 def _unless_missing(column: str, spelling: ValueFormat) -> str:
-    is_there = f"{quote(column)} NOT IN {literal(list(spelling.missing))}"
-    is_there += f" AND lower({quote(column)}) NOT IN {literal(list(MISSING_WORDS))}"
+    is_there = f"NOT list_contains({list(MISSING_WORDS)}, lower({quote(column)}))"
+    is_there += f" AND {quote(column)} NOT IN {literal(list(spelling.missing))}" * bool(spelling.missing)
     return f"(CASE WHEN {is_there} THEN {quote(column)} END)"
 
 
@@ -131,7 +131,6 @@ def type_columns(db: Database, computed: list[str], itemised: list[str], spellin
     if not columns:
         return
     distinct = db.sql(f"SELECT {commas(f'count(DISTINCT {quote(column)})' for column in columns)} FROM {TABLE}")
-    changes = []
     for column, values in zip(columns, distinct.fetchall()[0], strict=True):
         if column in computed or values > MOST_FRACTIONS:
             typed = _typed(db, column, spelling, dates_too=column in computed or values > MOST_WHOLE)
@@ -141,6 +140,5 @@ def type_columns(db: Database, computed: list[str], itemised: list[str], spellin
                 f"SELECT bool_and(try_cast({value} AS DOUBLE) IS NOT NULL) FROM {TABLE} WHERE {value} NOT NULL"
             )
             typed = value if db.sql(are_numbers).fetchall()[0][0] else None
-        changes += [f"{typed} AS {quote(column)}"] if typed else []
-    if changes:
-        db.sql(f"CREATE OR REPLACE TEMP TABLE {TABLE} AS SELECT * REPLACE ({commas(changes)}) FROM {TABLE}")
+        if typed:  # One at a time, since DuckDB would take minutes to plan hundreds together.
+            db.sql(f"ALTER TABLE {TABLE} ALTER {quote(column)} SET DATA TYPE USING {typed}")

@@ -1,7 +1,7 @@
 """Says how a file was read, and refuses a reading that leaves nothing to mine."""
 
 from dbmine.cli.files.layouts import Layout, item_value, repeats
-from dbmine.cli.files.onehot import is_raised
+from dbmine.cli.files.onehot import RAISED
 from dbmine.cli.files.reading import TABLE
 from dbmine.database import Database
 from dbmine.errors import Error, Unclear
@@ -24,9 +24,7 @@ def describe(layout: Layout) -> str:
 def _entries(db: Database, layout: Layout) -> str:
     """A query for each basket's key and items, before any binning."""
     if layout.kind == "flags":
-        items = (
-            f"[{commas(f'if({is_raised(name, layout.missing)}, {literal(name)}, NULL)' for name in layout.columns)}]"
-        )
+        items = f"list_where({literal(layout.columns)}, {RAISED})"
     elif layout.kind == "wide":
         values = (f"{literal(name + '=')} || {quote(name)}::VARCHAR" for name in layout.columns)
         items = f"[{commas(values)}]"

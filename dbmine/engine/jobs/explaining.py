@@ -5,7 +5,8 @@ import pyarrow as pa
 
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
-from dbmine.engine.jobs.mentions import rule_itemsets, rules_by_group, with_mentions
+from dbmine.engine.jobs.mentions import of_rules, rule_itemsets, rules_by_group, with_mentions
+from dbmine.engine.jobs.selecting import select
 from dbmine.kernels.compiler import Array
 from dbmine.miners.search.explaining import explain
 from dbmine.runtime import arrow
@@ -41,10 +42,10 @@ def explain_rules(inputs: Inputs) -> pa.Array:
     extent = loading.read_state(inputs)
     names, kinds = inputs.facts["contexts"], inputs.facts["kinds"]
     baskets, items = with_mentions(inputs, extent)
-    itemsets, size = rule_itemsets(inputs, items), inputs.facts["rules"]
+    itemsets = rule_itemsets(inputs, items)
     order = np.argsort(inputs.tables["contexts"]["position"].to_numpy())
     columns = [column.to_numpy()[order] for column in inputs.tables["contexts"].columns[1:]]
-    groups, results = loading.select(baskets, inputs, extent), []
+    groups, results = select(baskets, inputs, extent), []
     for number, (group, rules) in enumerate(rules_by_group(inputs, groups)):
         if not (group.size and len(rules)):
             continue
@@ -54,7 +55,7 @@ def explain_rules(inputs: Inputs) -> pa.Array:
             for place, (kind, column) in enumerate(zip(kinds, columns, strict=True))
             for way, codes in _groupings(kind, column[members]).items()
         ]
-        chosen = itemsets.take(np.concatenate([rules, rules + size, rules + 2 * size]))
+        chosen = of_rules(itemsets, rules)
         lifts, shares = explain(group, chosen, [codes for *_, codes in tried], inputs.runner)
         places, ways = (
             np.array([-1, *(place for place, *_ in tried)]),

@@ -7,7 +7,15 @@ import pyarrow as pa
 
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
-from dbmine.engine.jobs.mentions import distinct_sets, raise_problem, rule_itemsets, rules_by_group, with_mentions
+from dbmine.engine.jobs.mentions import (
+    distinct_sets,
+    of_rules,
+    raise_problem,
+    rule_itemsets,
+    rules_by_group,
+    with_mentions,
+)
+from dbmine.engine.jobs.selecting import select
 from dbmine.errors import Error, TooLarge
 from dbmine.index import bitmaps, storage
 from dbmine.kernels import fisher
@@ -33,12 +41,12 @@ def complain(inputs: Inputs) -> pa.Array:
 
 
 def counts(inputs: Inputs) -> pa.Array:
-    extent, size = loading.read_state(inputs), inputs.facts["rules"]
+    extent = loading.read_state(inputs)
     baskets, items = with_mentions(inputs, extent)
     itemsets = rule_itemsets(inputs, items)
     results = []
-    for part, (group, rules) in enumerate(rules_by_group(inputs, loading.select(baskets, inputs, extent)), 1):
-        chosen = itemsets.take(np.concatenate([rules, rules + size, rules + 2 * size]))
+    for part, (group, rules) in enumerate(rules_by_group(inputs, select(baskets, inputs, extent)), 1):
+        chosen = of_rules(itemsets, rules)
         joint, x, y = lookups.count_itemsets(group, chosen, inputs.runner).reshape(3, -1)
         fields = {"part": np.full(len(rules), part, np.int32), "rule": rules, "joint": joint, "x": x, "y": y}
         results.append(arrow.rows(fields | {"baskets": np.full(len(rules), group.size)}))
@@ -76,7 +84,7 @@ def matches(inputs: Inputs) -> pa.Array:
         return _as_runs(np.zeros(len(positions), np.int32), positions) if len(positions) else pa.nulls(0)
     baskets, items = with_mentions(inputs, extent)
     itemsets = distinct_sets(inputs.tables["mentions"]["rule"].to_numpy(), items, inputs.facts["rules"])
-    groups, results, total = loading.select(baskets, inputs, extent), [], 0
+    groups, results, total = select(baskets, inputs, extent), [], 0
     for number, (group, rules) in enumerate(rules_by_group(inputs, groups)):
         chosen = itemsets.take(rules)
         sizes = lookups.count_itemsets(group, chosen, inputs.runner)

@@ -53,6 +53,12 @@ def rule_itemsets(inputs: Inputs, items: Array) -> Lists:
     return distinct_sets(np.concatenate([owners, owners + (sides + 1) * size]), np.tile(items, 2), 3 * size)
 
 
+def of_rules(itemsets: Lists, rules: Array) -> Lists:
+    """Some rules' share of `rule_itemsets`, laid out alike."""
+    size = len(itemsets) // 3
+    return itemsets.take(np.concatenate([rules, rules + size, rules + 2 * size]))
+
+
 def raise_problem(inputs: Inputs) -> None:
     if problem := inputs.facts.get("problem"):
         raise Error(problem)

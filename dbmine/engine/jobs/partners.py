@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from dbmine.engine.jobs import loading
 from dbmine.engine.jobs.inputs import Inputs
+from dbmine.engine.jobs.selecting import select
 from dbmine.errors import Error, TooLarge
 from dbmine.kernels.compiler import Array
 from dbmine.miners.intervals import Intervals
@@ -20,7 +21,7 @@ def _chosen(inputs: Inputs) -> tuple[Groups, int]:
     """The baskets, with every item under its id less one; and k, as far as there are items for it."""
     extent = loading.read_state(inputs)
     baskets = loading.read_baskets(inputs, loading.places_of(np.arange(1, extent.items + 1), extent), extent)
-    groups, k = loading.select(baskets, inputs, extent), max(1, min(inputs.facts["k"], extent.items))
+    groups, k = select(baskets, inputs, extent), max(1, min(inputs.facts["k"], extent.items))
     if groups.members is not None and not len(groups.members.values):
         raise Error(f"No basket meets the filter {inputs.facts['filter']}.")
     if k * extent.items > MOST_PARTNERS:

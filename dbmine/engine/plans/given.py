@@ -12,11 +12,8 @@ from dbmine.runtime.sqltext import commas, literal, quote
 
 SIDES = ("antecedent", "consequent")
 NEGATIONS = ("antecedent_negated", "consequent_negated")
-_VERDICTS = (
-    "context_effect",
-    "rule",
-    "direction",
-)  # They say what a rule is, where the other columns say how it counted.
+# They say what a rule is, where the other columns say how it counted.
+_VERDICTS = ("context_effect", "rule", "direction")
 
 # A given item in the type of the known ones; NULL if the cast would round it, as 1.4 to 1.
 _CAST = "TRY(cast_to_type(given.item, known.item))"

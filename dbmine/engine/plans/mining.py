@@ -13,7 +13,7 @@ from dbmine.language.expressions import column_names
 from dbmine.language.syntax import Question
 from dbmine.miners.declaration import ITEMS, Miner
 from dbmine.miners.options import AUTO, CONSTRAINTS
-from dbmine.runtime.listener import LOADING, IndexUse
+from dbmine.runtime.listener import IS_LOADED, IndexUse
 from dbmine.runtime.sqltext import commas, literal, quote, template, with_steps
 from dbmine.sources.rows import SourceRows
 
@@ -103,8 +103,8 @@ def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = Fa
     if may_weigh and not (miner.always_weighs or question.given):
         default = miner.defaults["significance"] if ahead and "significance" not in question.options else None
         weighs = template("steps/is_guarded", default=literal(default))
-    # Rarer items need not be loaded, unless a selection lowers the count that matters or ranges add items up.
-    is_loaded = LOADING in may_skip and not ahead
+    is_loaded = IS_LOADED in may_skip and not ahead
+    # A selection lowers the count that matters, ranges add rare items up, and a lent index has every item.
     least = "0" if selection or miner.joins_bins or is_loaded else template("steps/least_count", weighs=weighs)
     facts = {"miner": literal(miner.name), "options": "options", "state": data.state, **selection.facts}
     facts |= {"filter": literal(question.filter), "least": least}
@@ -117,7 +117,7 @@ def plan_question(question: Question, may_skip: frozenset[str], ahead: bool = Fa
         steps["dbmine_wanted"] = gathering.wanted_items(data.items, least)
         tables |= {} if is_loaded else {"items": gathering.ITEM_DETAILS, "holders": data.holders}
         names = f"({gathering.ITEM_NAMES})"
-        if not ahead or question.options.keys() & CONSTRAINTS:
+        if not ahead or question.may_constrain:
             facts["labels"] = template("steps/constraint_labels", labels=gathering.ITEM_LABELS, items=data.items)
     rows = job_rows(
         "hand_over" if ahead else miner.function,

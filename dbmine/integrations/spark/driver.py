@@ -16,8 +16,8 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from dbmine.engine.answers import Answer, as_one_list, item_names
 from dbmine.engine.jobs.mining import as_rows
-from dbmine.engine.prefetch import Answer, as_one_list, item_names
 from dbmine.errors import Error, Notice, TooLarge, nearest
 from dbmine.index import storage
 from dbmine.integrations.spark import workers

@@ -97,8 +97,8 @@ class Groups:
             yield self.whole
             return
         rows = self.whole.rows(runner)
-        for number, name in enumerate(self.names):
-            yield replace(self.whole.subset(self.members[number], rows, runner), group=name)
+        for number in range(len(self.names)):
+            yield self.whole.subset(self.members[number], rows, runner)
 
     def together(self, runner: Runner) -> Baskets:
         """All the chosen baskets, group after group."""

@@ -61,9 +61,8 @@ class RangeSearch:
             )
             allowed = takes_side & ~self.guard.restated[own].any(axis=1)
             allowed[np.arange(len(own))[:, None], own] = False
-            allowed &= columns.ordered | columns.ordered[own].any(
-                axis=1, keepdims=True
-            )  # Rules with no range are listed.
+            # Rules with no range are found by the full search.
+            allowed &= columns.ordered | columns.ordered[own].any(axis=1, keepdims=True)
             allowed &= (parents & 1).sum(axis=1, keepdims=True) + side <= self.max_consequent
             rows, added = np.nonzero(allowed)
             length = parents.shape[1]
@@ -95,9 +94,8 @@ class RangeSearch:
             spans = {(low * len(steps) // 4, high * len(steps) // 4) for low, high in SEED_QUARTERS}
             spans |= {(low, low + 1) for low in range(0, len(steps), max(len(steps) // 8, 1))}
             allowed = tidsets.roles[[numbers[Span(column, low, low + 1)] for low in range(len(steps))]]
-            spans |= set(
-                pairwise([0, *(np.flatnonzero(np.diff(allowed)) + 1).tolist(), len(steps)])
-            )  # What constraints name.
+            # Also each run of steps that a constraint names.
+            spans |= set(pairwise([0, *(np.flatnonzero(np.diff(allowed)) + 1).tolist(), len(steps)]))
             seeds += [numbers[Span(column, *span)] for span in sorted(spans) if Span(column, *span) in numbers]
         return np.array(seeds, np.int32)
 

@@ -1,7 +1,8 @@
 """Runs a miner on each PER group: small groups side by side, and large ones in turn with threads inside."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -10,12 +11,10 @@ import pyarrow as pa
 
 from dbmine.errors import Error, TooLarge
 from dbmine.kernels.compiler import Array
-from dbmine.miners.declaration import ITEMS, Columns, Miner
+from dbmine.miners.declaration import Columns, Miner
 from dbmine.miners.options import Options
 from dbmine.miners.search.baskets import Baskets, Groups
 from dbmine.miners.search.runner import Runner
-
-GROUPS_PER_THREAD = 16  # The results of this many may be made before max_results is checked.
 
 
 def in_group(message: str, name: str | None, size: int) -> TooLarge:
@@ -31,7 +30,7 @@ def renumbered(lists: Any, items: Array) -> pa.ListArray:
     return pa.ListArray.from_arrays(lists.offsets, items.astype(np.int32, copy=False)[lists.values.to_numpy()])
 
 
-def _mine_group(miner: Miner, groups: Groups, number: int, options: Options, runner: Runner) -> list[Columns]:
+def _mine_group(miner: Miner, groups: Groups, options: Options, number: int, runner: Runner) -> list[Columns]:
     assert groups.members is not None
     baskets, items = groups.whole.narrow_subset(groups.members[number], groups.whole.rows(runner), runner)
     try:
@@ -40,8 +39,7 @@ def _mine_group(miner: Miner, groups: Groups, number: int, options: Options, run
         raise in_group(str(error), groups.names[number], baskets.size) from None
     if items is None:
         return found
-    sides = [name for name, kind in miner.fields.items() if kind == ITEMS]
-    return [columns | {side: renumbered(columns[side], items) for side in sides} for columns in found]
+    return [columns | {side: renumbered(columns[side], items) for side in miner.sides} for columns in found]
 
 
 def _compared(miner: Miner, groups: Groups, runner: Runner) -> Baskets:
@@ -51,26 +49,16 @@ def _compared(miner: Miner, groups: Groups, runner: Runner) -> Baskets:
     return groups.together(runner)
 
 
-def mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -> Iterator[list[Columns]]:
-    """Each group's chunks, in order. The groups' `whole` must know its rows."""
+def mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -> Generator[list[Columns], None, None]:
+    """Each group's chunks, in order. Unless `groups.whole` has `known_rows`, every group makes them again."""
     if miner.compares_groups or groups.members is None:
         yield miner.search(_compared(miner, groups, runner) if miner.compares_groups else groups.whole, options, runner)
         return
 
-    def mine_alone(number: int) -> tuple[list[Columns], Runner]:
-        own = runner.branch()
-        return _mine_group(miner, groups, number, options, own), own
-
-    sizes, batch = groups.members.sizes, GROUPS_PER_THREAD * runner.threads
+    sizes, mine_group = groups.members.sizes, partial(_mine_group, miner, groups, options)
     is_small = (2 * runner.threads * sizes <= sizes.sum()).tolist()
     for are_small, run in groupby(range(len(sizes)), is_small.__getitem__):
-        numbers = list(run)
-        if not are_small:
-            yield from (_mine_group(miner, groups, number, options, runner) for number in numbers)
-            continue
-        for first in range(0, len(numbers), batch):
-            runner.report("groups", numbers[first] / len(sizes))
-            for chunks, own in runner.map(mine_alone, numbers[first : first + batch]):
-                runner.notices += own.notices
-                runner.obstacles += own.obstacles
-                yield chunks
+        if are_small:
+            yield from runner.side_by_side(mine_group, list(run))
+        else:
+            yield from (mine_group(number, runner) for number in run)

@@ -101,7 +101,7 @@ class GuardedSearch:
         guard, parents = self.guard, None
         roles = guard.tidsets.roles if scope.roles is None else scope.roles
         if guard.runner.threads > 1 and is_uncached(propose_longer):
-            background.run_once("dbmine.miners.search.warmup")
+            background.run_once("dbmine.miners.search.precompile")
         for length in range(2, len(guard.levels)):
             genes = self.propose(scope, parents, length)
             evidence = guard.evidence(genes, scope.sign, scope.bar if length == len(guard.levels) - 1 else 0.0)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from dbmine.kernels.compiler import Array
-from dbmine.miners.declaration import ITEMS, Columns, Miner
+from dbmine.miners.declaration import Columns, Miner
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets, Groups
@@ -47,13 +47,12 @@ def mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) 
     sizes = groups.members.sizes
     distinct, size_of = np.unique(sizes, return_inverse=True)
     floors = np.array([limits.min_count(options, size) for size in distinct.tolist()])[size_of]
-    sides = [name for name, kind in miner.fields.items() if kind == ITEMS]
     for floor in np.unique(floors[floors <= sizes]).tolist():
         alike = np.flatnonzero((floors == floor) & (floors <= sizes))
         for numbers in np.split(alike, np.flatnonzero(np.diff(np.cumsum(sizes[alike]) // POOL_BASKETS)) + 1):
             baskets, places, items = _pool(groups.whole, groups.members.take(numbers), floor, runner)
             for columns in miner.search(baskets, replace(options, min_support=None, min_count=floor), runner):
-                first = columns[sides[0]]
+                first = columns[miner.sides[0]]
                 parts = numbers[places[first.values.to_numpy()[first.offsets.to_numpy()[:-1]]]]
-                named = {side: renumbered(columns[side], items) for side in sides}
+                named = {side: renumbered(columns[side], items) for side in miner.sides}
                 yield columns | named | {"part": (parts + 1).astype(np.int32), "baskets": sizes[parts].astype(np.int32)}

@@ -1,10 +1,12 @@
 """Runs a kernel over numbered tasks on several threads, watching its limits and Ctrl-C."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -80,28 +82,43 @@ class Runner:
     notices: list[str] = field(default_factory=list)  # What miners have to tell the user.
     obstacles: list[str] = field(default_factory=list)  # Likewise, where it would explain an empty result.
     _signals: int = field(default_factory=interrupts.signals_seen)
+    _stop: threading.Event | None = None
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         """Its threads end with the runner."""
         return ThreadPoolExecutor(self.threads, "dbmine")
 
-    @cached_property
-    def _branch_pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.threads, "dbmine")
+    def side_by_side(self, work: Callable[[T, "Runner"], R], parts: Sequence[T]) -> Iterator[R]:
+        """Give each part a runner with one thread. Few run ahead of the reader, and all stop when it does."""
+        stop, waiting = threading.Event(), iter(parts)
+        searches = ThreadPoolExecutor(self.threads, "dbmine")  # The parts wait for these, so they cannot share a pool.
 
-    def branch(self) -> "Runner":
-        """A runner with one thread and its own notices, for work that `map` runs beside other such work."""
-        branch = Runner(_signals=self._signals)
-        branch._pool = self._branch_pool
-        return branch
+        def submit(part: T) -> tuple[Future[R], Runner]:
+            branch = Runner(_signals=self._signals, _stop=stop)
+            branch._pool = searches
+            return self._pool.submit(work, part, branch), branch
+
+        running = deque(map(submit, islice(waiting, 2 * self.threads)))
+        try:
+            for done in range(len(parts)):
+                future, branch = running.popleft()
+                yield future.result()
+                running.extend(map(submit, islice(waiting, 1)))
+                self.notices += branch.notices
+                self.obstacles += branch.obstacles
+                self.report("groups", done / len(parts))
+        finally:
+            stop.set()
+            for future, _ in running:
+                future.cancel()
 
     def map(self, work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         """For work that is soon done, and needs no watching."""
         return list((map if len(parts) < 2 else self._pool.map)(work, parts))
 
     def check_interrupt(self) -> None:
-        if interrupts.signals_seen() != self._signals:
+        if interrupts.signals_seen() != self._signals or (self._stop and self._stop.is_set()):
             raise KeyboardInterrupt
 
     def each(self, start: Callable[[], Callable[[int, int], None]], tasks: int, entries: int) -> None:

@@ -44,9 +44,8 @@ def prepare(baskets: Baskets, options: Options, runner: Runner, all_vectors: boo
     if options.significance:
         least = [least_count(level, baskets.size) for level in np.minimum.accumulate(levels[::-1])[::-1]]
         thresholds = thresholds._replace(floors=np.maximum(thresholds.floors, least))
-    usable = usable_items(baskets, 1 if baskets.wide else thresholds.floors[2], runner) & (
-        baskets.counts >= thresholds.floors[2]
-    )
+    floor = thresholds.floors[2]
+    usable = usable_items(baskets, 1 if baskets.wide else floor, runner) & (baskets.counts >= floor)
     conditions = Conditions.of(baskets, usable & _informative(baskets, options), runner, all_vectors)
     if options.significance:
         conditions.bar_broad_ranges(options)
@@ -76,7 +75,7 @@ def mine_pareto(baskets: Baskets, options: Options, runner: Runner) -> list[Colu
     """The front, most confident first. Rules tied on all four objectives share a point, numbered from 1."""
     # A side that is limited to items that did not sell gives a notice instead.
     sides_are_free = options.antecedent is None and options.consequent is None
-    if baskets.size and baskets.group is None and len(baskets.holders) >= baskets.distinct_items and sides_are_free:
+    if baskets.size and baskets.group is None and sides_are_free:
         _check_usable(baskets, options)
     if baskets.size == 0:
         return []
