@@ -126,11 +126,9 @@ def _one_way(comparison: Comparison, items: Array, group: int, room: Room, found
         room.residuals[entry] = round(share * ((room.by_basket[holders[entry]] < 0) - rate) * UNIT)
         room.by_basket[holders[entry]] = 0
     evidence = _contrast((int(found[0]), found[1], int(a)), (int(found[2]), found[3], len(holders) - a))
-    return (
-        evidence / clustering(strata.customers, holders, room.residuals, room.by_customer)
-        if len(strata.customers)
-        else evidence
-    )
+    if len(strata.customers):
+        evidence /= clustering(strata.customers, holders, room.residuals, room.by_customer)
+    return evidence
 
 
 @kernel

@@ -202,19 +202,16 @@ def _search_root(search: RuleSearch, work: Workspace, scratch: Scratch, sink: Si
     depth, slot, scanned, a = 0, 0, False, tidsets.counts[root]
     work.path[0] = root
     frame = work.frames[0]
-    frame[CONSEQUENTS], frame[CONSEQUENTS_END] = (
-        size,
-        _list_by_role(tidsets, work, size, CONSEQUENT, items, floor, size),
-    )
+    frame[CONSEQUENTS] = size
+    frame[CONSEQUENTS_END] = _list_by_role(tidsets, work, size, CONSEQUENT, items, floor, size)
     while running(sink):
         frame = work.frames[depth]
         floor = _visit(search, work, scratch, sink, depth, a)
         top = start = frame[CONSEQUENTS_END]
         if frame[CONSEQUENTS] < start and size > 1:
             if depth:
-                top = keep_frequent(
-                    work, projection, depth, scanned, work.frames[depth - 1, EXTENSIONS], slot, top, floor
-                )
+                siblings = work.frames[depth - 1, EXTENSIONS]
+                top = keep_frequent(work, projection, depth, scanned, siblings, slot, top, floor)
                 top = drop_relatives(tidsets, work, work.path[depth], start, top)
             else:
                 top = _list_by_role(tidsets, work, size, ANTECEDENT, root, floor, top)
@@ -239,14 +236,8 @@ def _search_root(search: RuleSearch, work: Workspace, scratch: Scratch, sink: Si
         local, top = work.candidates[slot], frame[EXTENSIONS_END]
         work.path[depth] = work.rank_of[local]
         descend(work, projection, depth, local)
-        scanned = scan_if_cheaper(
-            work,
-            projection,
-            depth,
-            a,
-            frame[CONSEQUENTS_END] - frame[CONSEQUENTS] + slot - frame[EXTENSIONS],
-            projection.size,
-        )
+        to_count = frame[CONSEQUENTS_END] - frame[CONSEQUENTS] + slot - frame[EXTENSIONS]
+        scanned = scan_if_cheaper(work, projection, depth, a, to_count, projection.size)
         for other in work.candidates[frame[CONSEQUENTS] : frame[CONSEQUENTS_END]]:
             if not related(tidsets, work.path[depth], work.rank_of[other]):
                 work.candidates[top], work.counts[top] = other, count_with(work, projection, depth, scanned, other)

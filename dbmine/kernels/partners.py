@@ -97,9 +97,8 @@ def measure_spread(families: Families, rare: int, sums: Array, own: Tally, kin: 
         kin_size, lines = _add_kin(families, family, kin)
         squares = everyone * _padding(families, lines) ** 2
         for other in kin.seen[:kin_size]:
-            squares += (kin.counts[other] + _imagined(families, other, lines)) ** 2 - _imagined(
-                families, other, lines
-            ) ** 2
+            imagined = _imagined(families, other, lines)
+            squares += (kin.counts[other] + imagined) ** 2 - imagined**2
         for item in families.members[families.starts[family] : families.starts[family + 1]]:
             a = tidsets.counts[item]
             if not 2 <= a <= rare:
