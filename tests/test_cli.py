@@ -14,6 +14,7 @@ from helpers import rows
 
 import dbmine
 from dbmine import cli
+from dbmine.cli import mining
 from dbmine.export import writers
 from dbmine.miners import MINERS
 
@@ -86,6 +87,19 @@ def test_differences_with_customers_and_given(run, tmp_path):
     code, out, _ = run("mine", path, "--miner", "differences", "--per", "year", "--customer", "who", "--given", "till")
     assert code == 0
     assert "stronger here" in out
+
+
+@pytest.mark.parametrize("given", ["till", "till,TILL", "till,who"])
+def test_given_in_a_streamed_file(run, tmp_path, monkeypatch, given):
+    # Only the till explains why c goes with d.
+    baskets = [(n, n % 2, ["ab", "x"][n // 2 % 2] + ["cd", "yz"][n % 2]) for n in range(400)]
+    lines = [(n, item, till or "", n // 100) for n, till, items in baskets for item in items]
+    with open(path := tmp_path / "sales.csv", "w", newline="") as file:
+        csv.writer(file).writerows([("order_id", "product", "till", "who"), *lines])
+    whole = run("mine", path, "--given", given)
+    monkeypatch.setattr(mining, "HEAD_ROWS", 100)
+    assert run("mine", path, "--given", given) == whole != run("mine", path)
+    assert whole[0] == 0
 
 
 def test_csv_cells_are_never_formulas(run, sales):

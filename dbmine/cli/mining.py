@@ -114,7 +114,7 @@ def _load(db: Database, query: str, given: Layout, question: Question) -> tuple[
     layout = settled(f"FROM ({query}) LIMIT {HEAD_ROWS}")
     if len(db.sql(f"FROM {reading.TABLE}")) < HEAD_ROWS:
         return layout, False
-    if layout.kind in ("wide", "flags") or question.filter or question.per or question.given or question.context:
+    if layout.kind in ("wide", "flags") or question.filter or question.per or question.context:
         return settled(query), False
     db.sql(f"DROP TABLE {reading.TABLE}; CREATE TEMP VIEW {reading.TABLE} AS {query}")
     if not given.customer and layout.customer:  # The first rows do not show that it never varies in a basket.
@@ -151,7 +151,9 @@ def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
             display.note(f"Passed over {commas(read.passed_over)}.")
         options = question.options | ({"top_k": str(DEFAULT_TOP)} if _takes_default_top(question) else {})
         per, given = _columns(db, question.per), _columns(db, question.given)
-        asked = replace(question, shape=layouts.shape(db, layout), per=per, given=given, options=options)
+        kept = tuple(column for column in dict.fromkeys(given) if column.name not in (*layout.keys, layout.customer))
+        shape = replace(layouts.shape(db, layout), keep=kept if is_streamed else ())
+        asked = replace(question, shape=shape, per=per, given=given, options=options)
         with warnings.catch_warnings(record=True, action="always", category=Notice) as caught:
             result, size = _answer(db, asked, through_index=is_streamed)
         origins.record(result, asked.origin(request.command)._replace(source=file.name))
