@@ -57,7 +57,7 @@ def top_k():
     table = Table("Top 100 rules by leverage", "data", "ideal count", "dbmine, ms", "PyFIM's call alone, ms", "gain")
     for name in ("retail", "chess"):
         db = indexed(name)
-        ours, _ = storing(db, "MINE RULES FROM baskets WITH (top_k = 100)")
+        ours, _ = storing(db, "MINE RULES FROM baskets WITH (top_k = 100, significance = NULL)")
         ((count, confidence),) = db.sql("SELECT min(count), min(confidence) FROM result").fetchall()
         theirs = [
             isolated(_told_the_threshold, kind, name, count, confidence, timeout=20)

@@ -284,9 +284,11 @@ def test_pooled_groups_give_what_each_would_alone(db, baskets, miner, data):
     options = draw_options(data, Oracle(baskets), *COMMON, *own)
     question = asking(miner, "b", options | {"per": "store"}, as_function=True)
     question = data.draw(st.sampled_from([question, f"MINE {miner} FROM b PER store {with_options(options)}"]))
-    expected = rows(db, question)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pooling, "FEWEST_GROUPS", 100)
+        expected = rows(db, question)
         patch.setattr(pooling, "FEWEST_GROUPS", 1)
+        patch.setattr(pooling, "LARGE_GROUP", data.draw(st.sampled_from([0, 10, 200, 10**6])))
         patch.setattr(pooling, "POOL_BASKETS", 150)
         assert rows(db, question) == expected
 

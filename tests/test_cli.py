@@ -219,4 +219,14 @@ def test_the_shell_completes_continues_and_remembers(sales, tmp_path, has_home):
 
 def test_version_and_compile(run):
     assert run("--version")[:2] == (0, f"dbmine {importlib.metadata.version('dbmine')}\n")
-    assert run("compile")[0] == 0
+    script = """
+import importlib, pkgutil
+from numba.core.registry import CPUDispatcher
+from dbmine import cli, kernels
+cli.app(["compile"], standalone_mode=False)
+modules = [importlib.import_module(found.name) for found in pkgutil.iter_modules(kernels.__path__, "dbmine.kernels.")]
+functions = {value for module in modules for value in vars(module).values() if type(value) is CPUDispatcher}
+print(*sorted(each.__name__ for each in functions if each.targetoptions.get("nogil") and not each.signatures))
+"""
+    uncompiled = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1]
+    assert uncompiled == "list_itemsets weigh_tables"  # Only Spark uses these.

@@ -3,6 +3,7 @@
 import json
 from contextlib import closing, suppress
 from decimal import Decimal
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -30,8 +31,8 @@ def as_rows(miner: Miner, columns: dict[str, object], part: int = 1) -> pa.Struc
 def _mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) -> list[pa.StructArray] | None:
     """None if the result is too large, since mining group by group can then say where."""
     results, room = [], options.max_results
-    with suppress(TooLarge):
-        for columns in mine_pooled(miner, groups, options, runner):
+    with suppress(TooLarge), closing(mine_pooled(miner, groups, options, runner)) as mined:
+        for columns in chain.from_iterable(mined):
             results.append(as_rows(miner, columns))
             if (room := room - len(results[-1])) < 0:
                 return None

@@ -1,6 +1,6 @@
 """Runs a miner on each PER group: small groups side by side, and large ones in turn with threads inside."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -42,6 +42,18 @@ def _mine_group(miner: Miner, groups: Groups, options: Options, number: int, run
     return [columns | {side: renumbered(columns[side], items) for side in miner.sides} for columns in found]
 
 
+def scheduled(
+    search: Callable[[int, Runner], list[Columns]], sizes: Array, runner: Runner
+) -> Generator[list[Columns], None, None]:
+    """The result of each numbered search, in order. One that holds much of the work gets all the threads."""
+    is_small = (2 * runner.threads * sizes <= sizes.sum()).tolist()
+    for are_small, run in groupby(range(len(sizes)), is_small.__getitem__):
+        if are_small:
+            yield from runner.side_by_side(search, list(run))
+        else:
+            yield from (search(number, runner) for number in run)
+
+
 def _compared(miner: Miner, groups: Groups, runner: Runner) -> Baskets:
     if len(groups.names) == 1:
         only = f"Every basket has {groups.names[0]}" if groups.names[0] else "There is no PER"
@@ -55,10 +67,4 @@ def mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) ->
         yield miner.search(_compared(miner, groups, runner) if miner.compares_groups else groups.whole, options, runner)
         return
 
-    sizes, mine_group = groups.members.sizes, partial(_mine_group, miner, groups, options)
-    is_small = (2 * runner.threads * sizes <= sizes.sum()).tolist()
-    for are_small, run in groupby(range(len(sizes)), is_small.__getitem__):
-        if are_small:
-            yield from runner.side_by_side(mine_group, list(run))
-        else:
-            yield from (mine_group(number, runner) for number in run)
+    yield from scheduled(partial(_mine_group, miner, groups, options), groups.members.sizes, runner)

@@ -3,7 +3,7 @@
 Each group gets its own copy of every item, so no itemset can span two groups.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,12 @@ from dbmine.miners.declaration import Columns, Miner
 from dbmine.miners.options import Options
 from dbmine.miners.search import limits
 from dbmine.miners.search.baskets import Baskets, Groups
-from dbmine.miners.search.grouping import renumbered
+from dbmine.miners.search.grouping import renumbered, scheduled
 from dbmine.miners.search.lists import Lists
 from dbmine.miners.search.runner import Runner
 
-FEWEST_GROUPS = 100
+FEWEST_GROUPS = 4
+LARGE_GROUP = 25_000  # With this many entries, copying a group into a pool costs more than a search of its own.
 POOL_BASKETS = 20_000  # A search's memory follows its items and baskets, so pools are kept small.
 
 
@@ -30,6 +31,10 @@ def can_pool(miner: Miner, groups: Groups, options: Options) -> bool:
 
 def _pool(whole: Baskets, members: Lists, floor: int, runner: Runner) -> tuple[Baskets, Array, Array]:
     """The groups' baskets as one; and for each of its items, the place of its group and the item that it copies."""
+    if len(members) == 1:
+        alone, own = whole.narrow_subset(members[0], whole.rows(runner), runner)
+        copied = np.arange(len(alone.holders)) if own is None else own
+        return alone, np.zeros(len(copied), np.int32), copied
     rows = whole.rows(runner).take(members.values)
     baskets = rows.owners
     keys = members.owners.astype(np.int64)[baskets] << 32 | rows.values
@@ -42,17 +47,34 @@ def _pool(whole: Baskets, members: Lists, floor: int, runner: Runner) -> tuple[B
     return replace(Baskets.of(len(rows), holders), roles=whole.roles[items]), places, items.astype(np.int32)
 
 
-def mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) -> Iterator[Columns]:
-    assert groups.members is not None
-    sizes = groups.members.sizes
+def _share_out(sizes: Array, is_large: Array, options: Options) -> list[tuple[int, Array]]:
+    """Each pool's support floor, and the numbers of its groups."""
     distinct, size_of = np.unique(sizes, return_inverse=True)
     floors = np.array([limits.min_count(options, size) for size in distinct.tolist()])[size_of]
+    pools = []
     for floor in np.unique(floors[floors <= sizes]).tolist():
         alike = np.flatnonzero((floors == floor) & (floors <= sizes))
-        for numbers in np.split(alike, np.flatnonzero(np.diff(np.cumsum(sizes[alike]) // POOL_BASKETS)) + 1):
-            baskets, places, items = _pool(groups.whole, groups.members.take(numbers), floor, runner)
-            for columns in miner.search(baskets, replace(options, min_support=None, min_count=floor), runner):
-                first = columns[miner.sides[0]]
-                parts = numbers[places[first.values.to_numpy()[first.offsets.to_numpy()[:-1]]]]
-                named = {side: renumbered(columns[side], items) for side in miner.sides}
-                yield columns | named | {"part": (parts + 1).astype(np.int32), "baskets": sizes[parts].astype(np.int32)}
+        large, small = alike[is_large[alike]], alike[~is_large[alike]]
+        cuts = np.flatnonzero(np.diff(np.cumsum(sizes[small]) // POOL_BASKETS)) + 1
+        pools += [(floor, numbers) for numbers in (*large[:, None], *np.split(small, cuts)) if len(numbers)]
+    return pools
+
+
+def mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner) -> Generator[list[Columns], None, None]:
+    assert groups.members is not None
+    whole, members, sizes = groups.whole, groups.members, groups.members.sizes
+    is_large = sizes * len(whole.holders.values) >= LARGE_GROUP * whole.size
+    pools = _share_out(sizes, is_large, options)
+
+    def search(pool: int, runner: Runner) -> list[Columns]:
+        floor, numbers = pools[pool]
+        baskets, places, items = _pool(whole, members.take(numbers), floor, runner)
+        chunks = miner.search(baskets, replace(options, min_support=None, min_count=floor), runner)
+        for columns in chunks:
+            first = columns[miner.sides[0]]
+            parts = numbers[places[first.values.to_numpy()[first.offsets.to_numpy()[:-1]]]]
+            columns |= {side: renumbered(columns[side], items) for side in miner.sides}
+            columns |= {"part": (parts + 1).astype(np.int32), "baskets": sizes[parts].astype(np.int32)}
+        return chunks
+
+    return scheduled(search, np.array([sizes[numbers].sum() for _, numbers in pools]), runner)
