@@ -339,3 +339,9 @@ def test_an_output_that_cannot_hold_the_result_is_refused_before_reading(typed, 
     (path := tmp_path / "a.csv").write_bytes(b"\xff")
     with pytest.raises(Error, match="rite CSV"):
         typed("dbmine", "mine", path, "-m", "differences", "--per", "x", "-o", tmp_path / f"out.{ending}")
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_named_row_numbers_are_no_items(mine, first):
+    rows = [(first + place, "ab"[place % 2], "xyz"[place % 3]) for place in range(60)]
+    assert mine(table("instant,shop,kind", rows)) == mine(table("shop,kind", [row[1:] for row in rows]))

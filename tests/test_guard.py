@@ -150,6 +150,29 @@ def test_given_and_per_take_expressions_in_both_forms(db):
     assert rows(db, "MINE FINDINGS FROM t ITEMS items PER day // 2000 AS half GIVEN day % 2") == expected
 
 
+def test_groups_with_nothing_are_named(db):
+    load(db, [["P", "Q"], ["R", "S"]] * 100 + [["P", "Q"]], shop=["big"] * 200 + ["small"])
+    with pytest.warns(dbmine.Notice, match="In 1 of 2 groups, such as shop = small, nothing passed"):
+        assert {row[0] for row in db.sql("MINE RULES FROM b PER shop WITH (top_k = 3)").fetchall()} == {"big"}
+
+
+@pytest.mark.parametrize(
+    ("question", "ending"),
+    [
+        ("FINDINGS FROM b", "NULL in MINE RULES."),
+        ("NEGATIVE RULES FROM b WITH (min_count = 1)", "significance = NULL."),
+        ("DIFFERENCES FROM b PER shop", "more to go on."),
+        ("FINDINGS FROM t ITEMS items CUSTOMER shop", "NULL in MINE RULES."),
+    ],
+)
+def test_advice_on_an_empty_result_suits_the_question(db, question, ending):
+    load(db, [["P", "Q"], ["R", "S"]] * 2, shop=[1, 1, 2, 2])
+    with pytest.warns(dbmine.Notice) as notices:
+        db.sql(f"MINE {question}")
+    assert str(notices[-1].message).endswith(ending)
+    assert ("More customers" in str(notices[-1].message)) == ("CUSTOMER" in question)
+
+
 def test_a_given_too_fine_is_named(db):
     load(db, big_and_small_trips(), moment=np.arange(4000))
     with pytest.warns(dbmine.Notice) as notices:

@@ -140,3 +140,15 @@ def test_a_finding_stays_apart_without_its_direction_and_float_ids_get_names(db)
     db.sql("CREATE TABLE r AS SELECT '2 apart from 3' AS rule, [2] AS antecedent, [3] AS consequent")
     db.sql("CREATE TABLE n AS SELECT 2.0::DOUBLE AS item, 'cola' AS name")
     assert rows(db, "SELECT rule FROM describe_rules('r', names := 'n')") == [("cola apart from 3",)]
+
+
+def test_a_sentence_says_what_the_context_did(db):
+    db.sql("""CREATE TABLE r AS SELECT ['a'] AS antecedent, ['b'] AS consequent, 4 AS count, *
+        FROM (VALUES ('added', 0.625), ('dropped', NULL), ('unchanged', 0.5)) t(context_effect, normal_confidence)
+    """)
+    sentences = rows(db, "SELECT sentence FROM describe_rules('r')")
+    assert sorted(sentence.partition(".")[2] for (sentence,) in sentences) == [
+        "",
+        " The rule fails once the context is allowed for.",
+        " The rule holds once the context is allowed for: in normal baskets, its confidence is 62.5%.",
+    ]

@@ -73,6 +73,11 @@ def test_any_file_gives_baskets_or_a_clear_error(shared_db, tmp_path_factory, co
         assert all(basket and all(item == item.strip() != "" for item in basket) for basket in baskets)
 
 
+@pytest.mark.parametrize("space", [chr(code) for code in range(0x3001) if chr(code).isspace() and code not in (10, 13)])
+def test_every_kind_of_padding_is_trimmed(shared_db, tmp_path, space):
+    assert read(shared_db, tmp_path / "b.csv", f"a{space},b\nb,c\na,c\n") == [["a", "b"], ["b", "c"], ["a", "c"]]
+
+
 def test_it_reads_as_the_command_line_does(db, tmp_path):
     lines = ["# a note", *(f"{number},{item}" for number, item in enumerate(["caf\u00e9", "cafe\u0301"] * 3))]
     assert read(db, tmp_path / "b.csv", "\n".join(lines)) == [["caf\u00e9"]] * 6

@@ -138,7 +138,7 @@ def mine(
             _command([]).replace(shlex.quote(str(file)), shlex.quote(file.name)),
         )
         is_guarded_away = mining.mine_file(request, output, title)
-        if is_guarded_away and not chosen.compares_groups:
+        if is_guarded_away:
             miner_flags = ["--miner", "rules"] * (chosen.name == "findings")
             untested = _command([*miner_flags, "--significance", "none"], without=("--given", "--max-per-item"))
             display.note(f"To list the rules untested:\n    {untested}")

@@ -81,7 +81,7 @@ def _present(result: Relation, question: Question, output: Path | None, title: s
         )
     if question.miner.name == "findings" and size and "top_k" not in question.options:
         most = question.miner.defaults["top_k"]
-        display.note(f"At most {most} findings, by evidence. For all that pass the guard, add --top-k none.")
+        display.note(f"Up to {most} findings, less any that a stronger one explains. For them all, add --top-k none.")
     if output:
         writers.write(result, output, title)
         display.note(f"Wrote {size:,} {noun} to {output}.")
@@ -165,6 +165,6 @@ def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
             f" One basket holds {sample}."
         )
         for notice in notices:
-            display.note(f"Note: {in_flag_terms(notice.removesuffix(UNTESTED))}")
+            display.note(f"Note: {in_flag_terms(notice.partition(UNTESTED)[0])}")
         _present(result, question, output, title, is_explained=bool(notices))
-        return any(notice.endswith(UNTESTED) for notice in notices)
+        return any(UNTESTED in notice for notice in notices)

@@ -57,6 +57,7 @@ def run_script(db: Database, script: str, output: Path | None = None) -> None:
                 if result is None or is_receipt:
                     raise Error("The last statement gives no rows to write.")
                 writers.write(result, output)
+                display.note(f"Wrote {output}.")
             elif result is not None and not is_receipt:
                 display.show(result, brief=verb == "MINE")
             elif result is not None and sys.stdout.isatty() and "entries" in result.columns:

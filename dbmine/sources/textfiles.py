@@ -21,7 +21,7 @@ SAMPLE_LINES = 2000
 LONGEST_LINE = 32_000_000
 _UNIT = "\x1f"  # Parts the cells of a mended copy, which then needs no quotes.
 _HINT = r'"?sep=(.)"?[ ,;\t]*\n'  # How Excel names the separator.
-_ODD_SPACE = rb"\xe2\x80[\x80-\x8a\xaf]|\xe3\x80\x80"  # Padding that Python trims, and _trimmed does not.
+_WIDE_SPACE = "[\x85\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 
 
 def _comments(head: str) -> str:
@@ -31,6 +31,13 @@ def _comments(head: str) -> str:
         if rest and not re.search(r"(?m)^#[^\d ]", rest):
             break
     return head.removesuffix(rest)
+
+
+def _has_odd_space(block: bytes) -> bool:
+    """Padding that Python trims, and `_trimmed` does not."""
+    if any(mark in block for mark in b"\v\f\x1c\x1d\x1e\x1f"):
+        return True
+    return not block.isascii() and pc.match_substring_regex(block.decode(), _WIDE_SPACE).as_py()
 
 
 def _trimmed(cell: str) -> str:
@@ -128,7 +135,7 @@ class TextFile:
         pattern, is_plain, has_spaces = f"^{cell}(?:[{mark}]{cell})*$", self.separator != " ", False
         for block in blocks(self.path):
             is_plain &= b'"' not in block or pc.match_substring_regex(block.decode("utf-8-sig"), pattern).as_py()
-            is_plain &= block.isascii() or not re.search(_ODD_SPACE, block)
+            is_plain &= not _has_odd_space(block)
             has_spaces |= b" " in block or b"\t" in block
         file, trim = self if is_plain else self._mended(), _trimmed if is_plain and has_spaces else str
         cells = commas(f"{trim(f'c{place}')} AS c{place}" for place in range(columns))
@@ -136,7 +143,7 @@ class TextFile:
 
     def baskets(self, places: list[int] | None = None) -> str:
         """A query for each line's `items`: the cells at these places, or else all but any row number."""
-        odd = (b'"' in block or (not block.isascii() and re.search(_ODD_SPACE, block)) for block in blocks(self.path))
+        odd = (b'"' in block or _has_odd_space(block) for block in blocks(self.path))
         file = self._mended() if any(odd) else self
         cells = f"list_transform(string_split(c0, {literal(file.separator)}), lambda cell: {_trimmed('cell')})"
         chosen = "cells[2:]" if self.is_numbered else "cells"

@@ -67,6 +67,13 @@ def _is_filled(db: Database, column: str) -> bool:
     return (_ask(db, f"count({quote(column)}) / count(*)")[0] or 0) >= FILLED
 
 
+def _counts_up(db: Database, column: str) -> bool:
+    """Whether it numbers the rows, from 0 or 1."""
+    cells = [cell for (cell,) in db.sql(f"SELECT {quote(column)}::VARCHAR FROM {TABLE} LIMIT 2000").fetchall()]
+    is_counted = any(cells == [str(first + place) for place in range(len(cells))] for first in (0, 1))
+    return is_counted and len(cells) > 5 and not repeats(db, [column])
+
+
 def _share(cells: Cells, pattern: str) -> float:
     return sum(bool(re.search(pattern, cell or "")) for cell in cells) / len(cells)
 
@@ -203,6 +210,8 @@ def _guess(db: Database, given: Layout, free: list[str]) -> Layout:
         return replace(given, kind="list", item=item, list_separator=separator)
     if given.kind == "long" or (given.kind is None and _is_long(db, given, keys, free)):
         return replace(given, kind="long", keys=keys, item=item)
+    if not (keys or given.columns) and len(free) > 2 and free[0] not in given.bins and _counts_up(db, free[0]):
+        keys, free = free[:1], free[1:]
     layout = replace(given, kind=given.kind or "wide", keys=keys, columns=given.columns or free)
     if given.kind == "wide" or (given.bins and not given.kind) or not layout.columns:
         return layout

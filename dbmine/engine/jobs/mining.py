@@ -42,7 +42,7 @@ def _mine_pooled(miner: Miner, groups: Groups, options: Options, runner: Runner)
 
 def _mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -> list[pa.StructArray]:
     results: list[pa.StructArray] = []
-    room = options.max_results
+    room, empty = options.max_results, []
     if miner.needs_support and not options.has_support and options.top_k is None and groups.names:
         has_per = groups.names[0] is not None  # One group would say little about the rest.
         raise notices.how_much(miner, groups.whole if has_per else groups.together(runner), runner)
@@ -54,6 +54,10 @@ def _mine_each(miner: Miner, groups: Groups, options: Options, runner: Runner) -
                 size = len(groups.members[number]) if groups.members else groups.whole.size
                 raise in_group(limits.too_many(options, miner.noun), name, size)
             results += filter(len, chunks)
+            if not any(map(len, chunks)):
+                empty.append(groups.names[number])
+    if results and empty and options.significance is not None:
+        runner.notices.insert(0, notices.for_empty_groups(empty, len(groups.names)))
     return results
 
 

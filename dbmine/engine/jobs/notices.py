@@ -14,7 +14,7 @@ from dbmine.miners.search.baskets import Baskets
 from dbmine.miners.search.itemsets import suggest_support
 from dbmine.miners.search.runner import Runner
 
-UNTESTED = " MINE RULES with significance = NULL lists rules untested."
+UNTESTED = " To list rules untested, set significance = NULL"
 MOST_NOTICES = 3  # Each of many groups may have its own.
 
 
@@ -25,16 +25,24 @@ def how_much(miner: Miner, baskets: Baskets, runner: Runner) -> Error:
     return Error(f"Say how much to mine: {best}set min_support or min_count.{suits}")
 
 
-def _why_empty(miner: Miner, options: Options, baskets: int) -> str | None:
+def for_empty_groups(empty: list[str | None], groups: int) -> str:
+    return f"In {len(empty):,} of {groups:,} groups, such as {empty[0]}, nothing passed the guard against chance."
+
+
+def _why_empty(miner: Miner, options: Options, has_customers: bool, baskets: int) -> str | None:
     """Only results that the user set no plain threshold for need explaining."""
     if options.significance is not None:
         narrowed = any(
             getattr(options, name) is not None for name in OPTIONS if name.startswith("min_") or name in CONSTRAINTS
         )
+        untested = "" if miner.compares_groups else f"{UNTESTED}{' in MINE RULES' * miner.always_weighs}."
+        more = (
+            "With CUSTOMER, one shopper's baskets count about once. More customers" if has_customers else "More baskets"
+        )
         return (
             f"In {baskets:,} baskets, nothing{' within the thresholds and constraints' * narrowed} passed the guard"
-            f" against chance (significance = {options.significance:g}). More baskets or coarser items would give it"
-            f" more to go on.{UNTESTED}"
+            f" against chance (significance = {options.significance:g}). {more} or coarser items would give it"
+            f" more to go on.{untested}"
         )
     if not miner.needs_support:
         return f"In {baskets:,} baskets, no rule meets the thresholds and constraints. Try loosening them."
@@ -69,5 +77,6 @@ def _about_data(inputs: Inputs, chosen: Chosen, why_empty: Callable[[int], str |
 def for_result(inputs: Inputs, chosen: Chosen, miner: Miner, options: Options, is_empty: bool) -> list[str]:
     runner = inputs.runner
     from_miner = list(dict.fromkeys(runner.obstacles + runner.notices))[:MOST_NOTICES]
-    why_empty = partial(_why_empty, miner, options) if is_empty and not runner.obstacles else None
+    has_customers = chosen.groups.whole.customers is not None
+    why_empty = partial(_why_empty, miner, options, has_customers) if is_empty and not runner.obstacles else None
     return from_miner + _about_data(inputs, chosen, why_empty)

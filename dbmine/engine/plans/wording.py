@@ -77,4 +77,15 @@ class Wording:
             versus = f"format('{phrase}', adjusted_lift, others_adjusted_lift)"
         opening = f"""CASE WHEN {self._is_apart} THEN 'Only ' || {count} || ' of ' || {baskets} || {having}
             ELSE 'Of ' || {baskets} || {having} || ', ' || {count} END"""
-        return f"{opening} || ' ' || {had} || {versus} || '.'"
+        return f"{opening} || ' ' || {had} || {versus} || '.' || {self._in_context}"
+
+    @property
+    def _in_context(self) -> str:
+        """The counts are of all baskets, so they alone would argue against a rule that the context added."""
+        if not self._has("context_effect"):
+            return "''"
+        verdict = """CASE context_effect::VARCHAR WHEN 'added' THEN ' The rule holds once the context is allowed for'
+            WHEN 'dropped' THEN ' The rule fails once the context is allowed for' END"""
+        share = "NULL::DOUBLE" if not self._has("normal_confidence") else "100 * normal_confidence::DOUBLE"
+        figure = f"coalesce(format(': in normal baskets, its confidence is {{:.1f}}%', {share}), '')"
+        return f"coalesce({verdict} || {figure} || '.', '')"
