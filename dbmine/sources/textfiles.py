@@ -33,6 +33,11 @@ def _comments(head: str) -> str:
     return head.removesuffix(rest)
 
 
+def counts_up(cells: list[str]) -> bool:
+    """Whether they are 0, 1, 2 and so on, or 1, 2, 3."""
+    return any(cells == [str(first + place) for place in range(len(cells))] for first in (0, 1))
+
+
 def _has_odd_space(block: bytes) -> bool:
     """Padding that Python trims, and `_trimmed` does not."""
     if any(mark in block for mark in b"\v\f\x1c\x1d\x1e\x1f"):
@@ -101,8 +106,8 @@ class TextFile:
     def is_numbered(self) -> bool:
         """Whether the lines start 0, 1, 2 or 1, 2, 3. Between spaces, those would be items."""
         firsts = [cells[0] for cells in self.sample]
-        counts_up = any(firsts == list(map(str, range(first, first + len(firsts)))) for first in (0, 1))
-        return counts_up and len(firsts) > 5 and self.separator != " " and any(cells[1:] for cells in self.sample)
+        has_more = any(cells[1:] for cells in self.sample)
+        return counts_up(firsts) and len(firsts) > 5 and self.separator != " " and has_more
 
     @property
     def last_line(self) -> list[str]:

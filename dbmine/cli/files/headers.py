@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from dbmine.sources.textfiles import counts_up
+
 Lines = list[list[str]]
 
 MOST_TITLE_LINES = 10
@@ -100,7 +102,7 @@ def _is_above_header(cells: list[str], below: Lines) -> bool:
 def _names_columns(cells: list[str], below: Lines) -> bool:
     """Values recur further down, and names do not."""
     names, recurring = filled(cells), _recurring(cells, below)
-    if len(names) > 2 and any(names == [str(first + n) for n in range(len(names))] for first in (0, 1)):
+    if len(names) > 2 and counts_up(names):
         return not (recurring if cells[0] else _recurring(cells, [line[1:] for line in below]))
     if all(map(_is_figure, names)) or (_is_figure(cells[0]) and _holds_figures(below, 0)):
         return False

@@ -13,6 +13,7 @@ from dbmine.language.cursor import Cursor
 from dbmine.language.shapes import parse_bins
 from dbmine.language.syntax import Bins, Expression, Shape, WideColumn
 from dbmine.runtime.sqltext import commas, literal, quote
+from dbmine.sources.textfiles import counts_up
 
 _LIST_NAMES = ("(item|product|article|good|sku|tag)(s|list)|basket|cart",)
 _LIST_SEPARATORS = ",;|"
@@ -67,11 +68,9 @@ def _is_filled(db: Database, column: str) -> bool:
     return (_ask(db, f"count({quote(column)}) / count(*)")[0] or 0) >= FILLED
 
 
-def _counts_up(db: Database, column: str) -> bool:
-    """Whether it numbers the rows, from 0 or 1."""
+def _numbers_rows(db: Database, column: str) -> bool:
     cells = [cell for (cell,) in db.sql(f"SELECT {quote(column)}::VARCHAR FROM {TABLE} LIMIT 2000").fetchall()]
-    is_counted = any(cells == [str(first + place) for place in range(len(cells))] for first in (0, 1))
-    return is_counted and len(cells) > 5 and not repeats(db, [column])
+    return counts_up(cells) and len(cells) > 5 and not repeats(db, [column])
 
 
 def _share(cells: Cells, pattern: str) -> float:
@@ -210,7 +209,7 @@ def _guess(db: Database, given: Layout, free: list[str]) -> Layout:
         return replace(given, kind="list", item=item, list_separator=separator)
     if given.kind == "long" or (given.kind is None and _is_long(db, given, keys, free)):
         return replace(given, kind="long", keys=keys, item=item)
-    if not (keys or given.columns) and len(free) > 2 and free[0] not in given.bins and _counts_up(db, free[0]):
+    if not (keys or given.columns) and len(free) > 2 and free[0] not in given.bins and _numbers_rows(db, free[0]):
         keys, free = free[:1], free[1:]
     layout = replace(given, kind=given.kind or "wide", keys=keys, columns=given.columns or free)
     if given.kind == "wide" or (given.bins and not given.kind) or not layout.columns:
