@@ -22,6 +22,7 @@ from dbmine.runtime import interrupts, origins, session
 from dbmine.runtime.listener import Listener, listening
 from dbmine.runtime.session import Connection, Relation
 from dbmine.runtime.sqltext import literal, quote
+from dbmine.sources.rows import SourceRows
 
 _CALLS_FUNCTION = re.compile("(?i)" + "|".join(FUNCTIONS))
 _MAKES_MACRO = re.compile(rf"(?is)\s*CREATE\b[^(]*\b(MACRO|FUNCTION)\b[^(]*\b({'|'.join(FUNCTIONS)})\W*\(")
@@ -65,7 +66,8 @@ class Database:
         skipped = {}
         with self._reporting():
             if through_index and question.shape:
-                index = CreateIndex(("dbmine_file",), question.source, question.shape, None, True, True, False)
+                source_rows, question = SourceRows.of_source(question, [])  # Its shape keeps what GIVEN needs.
+                index = CreateIndex(("dbmine_file",), question.source, source_rows.shape, None, True, True, False)
                 skipped = run_command(self.connection, index).select("skipped_rows").to_dicts()[0]
                 options = question.options | {"snapshot": "true"}
                 question = replace(question, source=Source(quote(*index.name), index.name), shape=None, options=options)

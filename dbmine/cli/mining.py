@@ -151,9 +151,7 @@ def mine_file(request: Request, output: Path | None, title: str | None) -> bool:
             display.note(f"Passed over {commas(read.passed_over)}.")
         options = question.options | ({"top_k": str(DEFAULT_TOP)} if _takes_default_top(question) else {})
         per, given = _columns(db, question.per), _columns(db, question.given)
-        kept = tuple(column for column in dict.fromkeys(given) if column.name not in (*layout.keys, layout.customer))
-        shape = replace(layouts.shape(db, layout), keep=kept if is_streamed else ())
-        asked = replace(question, shape=shape, per=per, given=given, options=options)
+        asked = replace(question, shape=layouts.shape(db, layout), per=per, given=given, options=options)
         with warnings.catch_warnings(record=True, action="always", category=Notice) as caught:
             result, size = _answer(db, asked, through_index=is_streamed)
         origins.record(result, asked.origin(request.command)._replace(source=file.name))
